@@ -1,0 +1,1 @@
+//! The operations that the window asks for, without Tauri.

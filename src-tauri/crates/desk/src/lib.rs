@@ -1,0 +1,1 @@
+//! The store and the life of an approval.

@@ -1,0 +1,71 @@
+//! What the engine is told about a call and about the machine around it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use ts_rs::TS;
+
+use crate::{Input, Tool};
+
+/// The kind of agent that a call comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, TS)]
+#[serde(rename_all = "kebab-case")]
+#[ts(export)]
+pub enum Source {
+    ClaudeCode,
+    /// A hosted Managed Agents session. Its paths are in a remote sandbox.
+    Managed,
+    /// Any program, through `sayso ask`.
+    Ask,
+}
+
+#[derive(Debug, Clone)]
+pub struct Call {
+    pub source: Source,
+    pub tool: Tool,
+    pub input: Input,
+    /// The tool's JSON Schema, where the source knows it.
+    pub input_schema: Option<Value>,
+    pub cwd: Option<String>,
+    /// The folder that the session started in.
+    pub project: Option<String>,
+    /// The agent's name and id, either of which a rule's `scope` may give.
+    pub agent_name: Option<String>,
+    pub agent_id: Option<String>,
+}
+
+impl Call {
+    pub fn new(source: Source, tool: Tool, input: Input) -> Self {
+        Self {
+            source,
+            tool,
+            input,
+            input_schema: None,
+            cwd: None,
+            project: None,
+            agent_name: None,
+            agent_id: None,
+        }
+    }
+}
+
+/// The machine that a call would run on. The default knows nothing and reads no disk.
+#[derive(Clone, Copy, Default)]
+pub struct Surroundings<'a> {
+    pub home: Option<&'a str>,
+    /// The folder with Sayso's policy and store.
+    pub sayso_home: Option<&'a str>,
+    /// Claude Code's settings folder.
+    pub claude_config: Option<&'a str>,
+    /// Absent when paths are judged by their text alone.
+    pub disk: Option<&'a dyn Disk>,
+    /// Presets neither allow nor ask, as in Claude Code's `auto` mode.
+    pub silence_presets: bool,
+}
+
+/// The caller's way to look at files, since the engine does no I/O.
+pub trait Disk: Sync {
+    /// The target of the symbolic link at this absolute path, or `None` if it is no link.
+    fn read_link(&self, path: &str) -> Option<String>;
+    /// The names in this folder, or `None` if it is no readable folder.
+    fn list(&self, folder: &str) -> Option<Vec<String>>;
+}
