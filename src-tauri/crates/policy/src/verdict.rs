@@ -72,6 +72,7 @@ impl Verdict {
 #[ts(export)]
 pub struct Reviewers {
     pub count: u32,
+    #[serde(default)]
     pub not_requester: bool,
 }
 
