@@ -1,1 +1,4 @@
 //! One module per source of calls.
+
+pub mod claude_code;
+pub mod local;

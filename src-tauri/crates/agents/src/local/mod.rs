@@ -1,0 +1,18 @@
+//! What the agents on this machine have in common: settings files and command hooks.
+
+pub(crate) mod hook_file;
+pub(crate) mod json_file;
+
+pub use hook_file::{HookChange, HookState, HookStatus};
+pub use json_file::SettingsError;
+
+use std::env;
+use std::path::PathBuf;
+
+/// An agent's settings folder: the one that `variable` names, else `default` in the home folder.
+pub(crate) fn settings_folder(variable: &str, default: &str) -> Result<PathBuf, SettingsError> {
+    match env::var_os(variable).filter(|folder| !folder.is_empty()) {
+        Some(folder) => Ok(folder.into()),
+        None => Ok(env::home_dir().ok_or(SettingsError::NoHome)?.join(default)),
+    }
+}
