@@ -1,1 +1,32 @@
-//! The sayso command.
+//! The `sayso` command. Each subcommand has a file of its own, and no logic that the window would need too.
+
+mod ask;
+mod check;
+mod command;
+mod doctor;
+mod log;
+mod output;
+mod review;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::command::Cli;
+
+/// The exit code of a denial or a failed gate. An error exits 1.
+const REFUSED: u8 = 2;
+
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) => {
+            let _ = usage.print();
+            return if usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
+        }
+    };
+    cli.run().unwrap_or_else(|error| {
+        output::report(&error);
+        ExitCode::FAILURE
+    })
+}

@@ -1,1 +1,33 @@
-//! The store and the life of an approval.
+//! The store and the life of an approval: submit, wait, decide, expire, deliver and log.
+//!
+//! There is no daemon. Every process opens its own [`Desk`] on the same SQLite file.
+
+mod decide;
+mod deliver;
+mod desk;
+mod documents;
+mod error;
+mod history;
+mod home;
+mod platform;
+mod policy_file;
+mod record;
+mod request;
+mod store;
+mod submit;
+pub mod text;
+mod wait;
+
+pub use decide::{Answer, Closing, MAX_MESSAGE_BYTES, Reviewer};
+pub use desk::Desk;
+pub use documents::{Channel, Decision, Delivery, Entry, Outcome, Status, WriteBack};
+pub use error::{Error, Result};
+pub use history::{LogFilter, Verification};
+pub use home::{Home, write_atomically};
+pub use platform::bell::{Bell, Change};
+pub use platform::process::Process;
+pub use policy_file::{Judgement, PolicyInForce};
+pub use record::{CallId, Held, LoggedCall, Record};
+pub use request::{Context, Conversation, Hold, Request, Route, Session, Subagent};
+pub use submit::{Submission, Submitted};
+pub use wait::Ticket;

@@ -77,6 +77,18 @@ impl Input {
         &self.value
     }
 
+    /// Whether both mean the same. A fraction or a huge number is rounded when read, so then the text must agree.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        fn is_exact(value: &Value) -> bool {
+            match value {
+                Value::Array(items) => items.iter().all(is_exact),
+                Value::Object(fields) => fields.values().all(is_exact),
+                scalar => !scalar.is_f64(),
+            }
+        }
+        self.text() == other.text() || (self.value == other.value && is_exact(&self.value))
+    }
+
     /// A top-level field, if it is a string.
     pub fn string(&self, field: &str) -> Option<&str> {
         self.value.get(field)?.as_str()

@@ -1,0 +1,58 @@
+//! The command line, and which file answers each subcommand.
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use sayso_desk::Home;
+
+use crate::output::Output;
+
+/// The approval desk for AI agents
+#[derive(Parser)]
+#[command(name = "sayso", version)]
+pub struct Cli {
+    /// Print JSON, one line per item
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the calls that wait, oldest first
+    Queue,
+    /// Show a call with its decision and write-back
+    Show(crate::review::Show),
+    /// Let a waiting call run
+    Approve(crate::review::Approve),
+    /// Refuse a waiting call
+    Deny(crate::review::Deny),
+    /// List, verify or prune the history of calls
+    Log(crate::log::Log),
+    /// Judge a shell command, or JSON Lines of calls on standard input, and store nothing
+    Check(crate::check::Check),
+    /// Read one call on standard input, wait for its answer, and exit 0 on allow or 2 on deny
+    Ask,
+    /// Check each connection, and say what to do about each fault
+    Doctor,
+}
+
+impl Cli {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let (home, mut output) = (&Home::from_env()?, Output::new(self.json));
+        let out = &mut output;
+        let code = match self.command {
+            Command::Queue => crate::review::queue(home, out),
+            Command::Show(show) => show.run(home, out),
+            Command::Approve(approve) => approve.run(home, out),
+            Command::Deny(deny) => deny.run(home, out),
+            Command::Log(log) => log.run(home, out),
+            Command::Check(check) => check.run(home, out),
+            Command::Ask => crate::ask::run(home, out),
+            Command::Doctor => crate::doctor::run(home, out),
+        };
+        let flushed = output.flush();
+        code.and_then(|code| flushed.map(|()| code))
+    }
+}

@@ -1,0 +1,149 @@
+//! `sayso log`
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::{Args, Subcommand};
+use jiff::civil::DateTime;
+use jiff::{Span, Timestamp, Zoned};
+use sayso_desk::text::visible_line;
+use sayso_desk::{Channel, Desk, Home, LogFilter, Record, Reviewer};
+use sayso_policy::Effect;
+use serde::de::{DeserializeOwned, IntoDeserializer};
+
+use crate::output::{self, BOLD, DIM, Output};
+
+const PAGE: u32 = 500;
+
+#[derive(Args)]
+pub struct Log {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// Show at most this many calls
+    #[arg(short = 'n', long)]
+    limit: Option<u64>,
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    /// allow, deny, ask or inherit
+    #[arg(long, value_parser = by_name::<Effect>)]
+    effect: Option<Effect>,
+    #[arg(long, value_name = "ID")]
+    rule: Option<String>,
+    /// Who decided, such as user:alex, policy or platform
+    #[arg(long)]
+    actor: Option<String>,
+    /// Text in the input
+    #[arg(long, value_name = "TEXT")]
+    search: Option<String>,
+    /// A date, a time or an age such as 2h or 30d
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    since: Option<Timestamp>,
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    until: Option<Timestamp>,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Check the hash chain
+    Verify,
+    /// Drop the inputs of old calls; the chain still verifies
+    Prune {
+        /// A date, a time or an age such as 30d
+        #[arg(long, visible_alias = "older-than", value_name = "WHEN", value_parser = moment, default_value = "90d")]
+        before: Timestamp,
+    },
+}
+
+impl Log {
+    pub fn run(self, home: &Home, out: &mut Output) -> Result<ExitCode> {
+        let desk = Desk::open(home)?;
+        match self.action {
+            None => self.list(&desk, out),
+            Some(Action::Verify) => verify(&desk, out),
+            Some(Action::Prune { before }) => prune(&desk, before, out),
+        }
+        .map(|()| ExitCode::SUCCESS)
+    }
+
+    fn list(self, desk: &Desk, out: &mut Output) -> Result<()> {
+        desk.sweep()?;
+        let mut filter = LogFilter {
+            session_id: self.session,
+            tool: self.tool,
+            effect: self.effect,
+            rule_id: self.rule,
+            actor: self.actor,
+            text: self.search,
+            since: self.since,
+            until: self.until,
+            ..LogFilter::default()
+        };
+        let mut wanted = self.limit.unwrap_or(u64::MAX);
+        loop {
+            let page = desk.log(&filter, u32::try_from(wanted).map_or(PAGE, |wanted| wanted.min(PAGE)))?;
+            let Some(last) = page.last() else { return Ok(()) };
+            filter.before = Some(last.call.id);
+            wanted -= page.len() as u64;
+            for record in &page {
+                if out.json { out.item(&record.log_line()) } else { describe(record, out) }?;
+            }
+        }
+    }
+}
+
+fn describe(record: &Record, out: &mut Output) -> Result<()> {
+    let call = &record.call;
+    let cause = [record.actor().filter(|actor| *actor != "policy"), call.rule_id.as_deref()];
+    let cause: Vec<_> = cause.into_iter().flatten().collect();
+    out.line(format_args!(
+        "{}  {:<7}  {}  {}  {}",
+        out.paint(DIM, format!("{:>5}  {}", call.id, output::local_time(call.at))),
+        out.effect(record.effect()),
+        out.paint(BOLD, visible_line(&call.tool_name)),
+        output::gist(record),
+        out.paint(DIM, visible_line(&cause.join(", "))),
+    ))
+}
+
+fn verify(desk: &Desk, out: &mut Output) -> Result<()> {
+    let verification = desk.verify_log()?;
+    if out.json {
+        out.item(&verification)?;
+    } else if verification.ok {
+        out.line(format_args!(
+            "The log is intact: {} rows, ending in {}",
+            verification.rows, verification.head
+        ))?;
+    }
+    match verification.fault {
+        Some(fault) => bail!("the log was tampered with or is damaged: {fault}"),
+        None => Ok(()),
+    }
+}
+
+fn prune(desk: &Desk, before: Timestamp, out: &mut Output) -> Result<()> {
+    let pruned = desk.prune_log(before, &Reviewer::local(Channel::Cli).actor)?;
+    match out.json {
+        true => out.item(&serde_json::json!({ "pruned": pruned, "before": before })),
+        false => {
+            out.line(format_args!("Inputs dropped from before {}: {pruned}", output::local_time(before)))
+        }
+    }
+}
+
+/// A plain enum by its name in JSON.
+pub fn by_name<T: DeserializeOwned>(name: &str) -> Result<T, serde::de::value::Error> {
+    T::deserialize(name.into_deserializer())
+}
+
+fn moment(text: &str) -> Result<Timestamp, String> {
+    let now = Zoned::now();
+    let local = || Some(text.parse::<DateTime>().ok()?.to_zoned(now.time_zone().clone()).ok()?.timestamp());
+    let ago = || Some(now.checked_sub(text.parse::<Span>().ok()?.abs()).ok()?.timestamp());
+    let moment = text.parse().ok().or_else(local).or_else(ago);
+    moment.ok_or_else(|| {
+        "give a date such as 2027-01-31, a time such as 2027-01-31T09:00, or an age such as 30d".to_owned()
+    })
+}

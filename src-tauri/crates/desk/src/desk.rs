@@ -1,0 +1,104 @@
+//! A process's handle on the store.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use sayso_policy::Source;
+
+use crate::platform::bell;
+use crate::store::{Durability, Store};
+use crate::{Bell, CallId, Change, Error, Home, PolicyInForce, Record, Result, Session};
+
+const LISTENERS: &str = "listeners";
+
+/// Its methods block, and it can move between threads but not be shared by them.
+pub struct Desk {
+    home: Home,
+    pub(crate) store: Store,
+    pub(crate) policy: RefCell<Option<Arc<PolicyInForce>>>,
+}
+
+impl Desk {
+    pub fn open(home: &Home) -> Result<Self> {
+        Ok(Self { store: Store::open(home)?, home: home.clone(), policy: RefCell::new(None) })
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    /// A bell that rings after each change that any process makes.
+    pub fn listen(&self) -> Result<Bell> {
+        let folder = self.home.run_path(LISTENERS);
+        Bell::hang(&folder, &new_id("listener")?).map_err(Error::at(&folder))
+    }
+
+    /// Rings every listener's bell. Call it after the commit.
+    pub fn announce(&self, change: Change) {
+        bell::ring_all(&self.home.run_path(LISTENERS), change);
+    }
+
+    /// The calls that wait for a person, oldest first.
+    pub fn queue(&self) -> Result<Vec<Record>> {
+        self.sweep()?;
+        self.store.pending()
+    }
+
+    pub fn record(&self, call: CallId) -> Result<Record> {
+        self.store.record(call)?.ok_or_else(|| Error::NotFound(call.to_string()))
+    }
+
+    /// Finds a call by its approval id, else by the agent's own id for it, else by its number in the log.
+    pub fn find(&self, id: &str) -> Result<Record> {
+        if let Some(record) = self.store.by_approval_id(id)? {
+            return Ok(record);
+        }
+        let mut calls = self.calls_with_id(id)?.into_iter();
+        match calls.next() {
+            Some(call) if calls.all(|other| other.call.session == call.call.session) => Ok(call),
+            Some(_) => Err(Error::Ambiguous(id.to_owned())),
+            None => self.record(CallId(id.parse().map_err(|_| Error::NotFound(id.to_owned()))?)),
+        }
+    }
+
+    /// The calls that an agent gave this id, in any session, newest first.
+    pub fn calls_with_id(&self, tool_use_id: &str) -> Result<Vec<Record>> {
+        self.store.by_tool_use_id(tool_use_id)
+    }
+
+    pub fn find_in_session(
+        &self,
+        source: Source,
+        session_id: &str,
+        tool_use_id: &str,
+    ) -> Result<Option<Record>> {
+        self.store.in_session(source, session_id, tool_use_id)
+    }
+
+    /// The sessions that were active last, newest first.
+    pub fn sessions(&self, limit: u32) -> Result<Vec<Session>> {
+        self.store.sessions(limit)
+    }
+
+    /// Shows, or stops showing, that a session waits in its terminal. Its next call also clears this.
+    pub fn set_waiting_in_terminal(
+        &self,
+        source: Source,
+        session_id: &str,
+        what: Option<&str>,
+    ) -> Result<()> {
+        if self
+            .store
+            .write(Durability::Normal, |write| write.set_waiting_in_terminal(source, session_id, what))?
+        {
+            self.announce(Change::Queue);
+        }
+        Ok(())
+    }
+}
+
+/// An id that cannot be guessed and is short enough to type.
+pub(crate) fn new_id(prefix: &str) -> Result<String> {
+    let random = getrandom::u64().map_err(|error| Error::Store(format!("no random numbers: {error}")))?;
+    Ok(format!("{prefix}_{random:016x}"))
+}

@@ -1,0 +1,5 @@
+//! Everything in the desk that differs between operating systems.
+
+pub mod bell;
+pub mod private;
+pub mod process;
