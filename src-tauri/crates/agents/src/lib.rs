@@ -3,4 +3,5 @@
 pub mod claude_code;
 pub mod doctor;
 pub mod local;
+pub mod managed;
 pub mod program;

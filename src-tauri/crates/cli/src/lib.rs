@@ -5,8 +5,10 @@ mod check;
 mod command;
 mod doctor;
 mod log;
+mod managed;
 mod output;
 mod review;
+mod serve;
 
 use std::process::ExitCode;
 

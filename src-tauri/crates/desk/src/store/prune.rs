@@ -50,6 +50,7 @@ impl Write<'_> {
              WHERE (SELECT pruned_input_hash FROM log WHERE seq = approvals.call) IS NOT NULL",
             [],
         )?;
+        self.prune_sequels()?;
         let detail = serde_json::to_string(&PruneDetail { before, actor: actor.to_owned(), inputs })?;
         self.append(&Event { kind: "prune", detail: &detail, ..Event::default() })?;
         Ok(inputs)

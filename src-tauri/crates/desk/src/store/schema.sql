@@ -63,3 +63,15 @@ CREATE TABLE approvals (
 CREATE INDEX pending ON approvals (expires_at, has_waiter) WHERE decision IS NULL;
 
 CREATE TABLE outbox (call INTEGER PRIMARY KEY) STRICT;
+
+CREATE TABLE hosted_connections (id TEXT PRIMARY KEY, settings TEXT NOT NULL, health TEXT) STRICT, WITHOUT ROWID;
+
+CREATE TABLE hosted_sessions (
+    session_id TEXT PRIMARY KEY,
+    connection_id TEXT NOT NULL,
+    base_url TEXT NOT NULL,
+    agent_id TEXT,
+    finished_as INTEGER
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE hosted_sequels (call INTEGER PRIMARY KEY, result TEXT, subagent_said TEXT) STRICT;

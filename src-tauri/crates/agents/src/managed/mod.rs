@@ -1,0 +1,25 @@
+//! Hosted sessions of Claude Managed Agents.
+
+mod api;
+mod connect;
+mod tracker;
+mod watcher;
+mod wire;
+
+pub use api::{DEFAULT_BASE_URL, Failure};
+pub use connect::{
+    Connected, ConnectionStatus, KEY_VARIABLE, NewConnection, connect, connections, disconnect, interrupt,
+};
+pub use watcher::{is_watched, watch};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Desk(#[from] sayso_desk::Error),
+    #[error(transparent)]
+    Api(#[from] Failure),
+    #[error("{0}")]
+    Invalid(String),
+    #[error("the watcher stopped: {0}")]
+    Watcher(String),
+}
