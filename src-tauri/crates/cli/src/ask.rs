@@ -15,15 +15,12 @@ pub fn run(home: &Home, out: &mut Output) -> Result<ExitCode> {
     io::stdin().take(MAX_CALL_BYTES as u64 + 1).read_to_end(&mut json).context("standard input")?;
     let request = ProgramCall::parse(&json)?.into_request()?;
     let desk = Desk::open(home)?;
-    let mut asker = None;
+    let (asker, warned) = (Process::parent_id(), std::sync::Once::new());
     let answer = program::ask(&desk, &request, || {
-        let asker = asker.get_or_insert_with(|| {
-            crate::review::warn_of_broken_policy(&desk);
-            // An answer that goes to a file can be read after the shell that started us has ended.
-            Process::parent()
-                .filter(|_| !std::fs::metadata("/dev/stdout").is_ok_and(|stdout| stdout.is_file()))
-        });
-        asker.is_some_and(|asker| !asker.is_running())
+        warned.call_once(|| crate::review::warn_of_broken_policy(&desk));
+        // An answer that goes to a file can be read after the shell that started us has ended.
+        Process::parent_id() != asker
+            && !std::fs::metadata("/dev/stdout").is_ok_and(|stdout| stdout.is_file())
     })?;
     out.item(&answer)?;
     if let Some(message) = answer.message.filter(|_| !out.json) {

@@ -21,6 +21,14 @@ impl Process {
         Self::find(look_up(std::process::id())?.1?)
     }
 
+    /// The id of this process's parent. It changes when that has ended.
+    pub fn parent_id() -> Option<u32> {
+        #[cfg(unix)]
+        return Some(std::os::unix::process::parent_id());
+        #[cfg(not(unix))]
+        Self::parent().map(|parent| parent.pid)
+    }
+
     pub fn is_running(self) -> bool {
         Self::find(self.pid).is_some()
     }
