@@ -3,4 +3,4 @@
 /**
  * The kind of agent that a call comes from.
  */
-export type Source = "claude-code" | "managed" | "ask";
+export type Source = "claude-code" | "managed" | "ask" | "mcp" | "codex" | "gemini";

@@ -35,7 +35,19 @@ enum Command {
     /// Judge a shell command, or JSON Lines of calls on standard input, and store nothing
     Check(crate::check::Check),
     /// Read one call on standard input, wait for its answer, and exit 0 on allow or 2 on deny
-    Ask,
+    Ask {
+        /// Take an Agent SDK's hook input and answer in its format, as Sayso's SDK packages do
+        #[arg(long)]
+        agent_sdk: bool,
+    },
+    /// Put an agent's calls before the policy
+    #[command(subcommand)]
+    Connect(crate::connect::Connect),
+    /// Undo `connect`
+    #[command(subcommand)]
+    Disconnect(crate::connect::Disconnect),
+    /// Answer one hook event on standard input; `connect` tells the agent to run this
+    Hook(crate::hook::Hook),
     /// Check each connection, and say what to do about each fault
     Doctor,
 }
@@ -52,7 +64,11 @@ impl Cli {
             Command::Serve(serve) => serve.run(home),
             Command::Log(log) => log.run(home, out),
             Command::Check(check) => check.run(home, out),
-            Command::Ask => crate::ask::run(home, out),
+            Command::Ask { agent_sdk: true } => Ok(sayso_agents::claude_code::sdk_callback()),
+            Command::Ask { agent_sdk: false } => crate::ask::run(home, out),
+            Command::Connect(connect) => connect.run(home, out),
+            Command::Disconnect(disconnect) => disconnect.run(home, out),
+            Command::Hook(hook) => Ok(hook.agent.answer()),
             Command::Doctor => crate::doctor::run(home, out),
         };
         let flushed = output.flush();

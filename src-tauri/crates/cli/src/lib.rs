@@ -3,7 +3,9 @@
 mod ask;
 mod check;
 mod command;
+mod connect;
 mod doctor;
+mod hook;
 mod log;
 mod managed;
 mod output;
@@ -20,6 +22,9 @@ use crate::command::Cli;
 const REFUSED: u8 = 2;
 
 pub fn main() -> ExitCode {
+    if let Some(code) = hook::without_parsing() {
+        return code;
+    }
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(usage) => {

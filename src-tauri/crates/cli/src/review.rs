@@ -47,6 +47,12 @@ pub fn queue(home: &Home, out: &mut Output) -> Result<ExitCode> {
         let tool = out.paint(BOLD, visible_line(entry.tool_name));
         out.line(format_args!("{}  {left:>12}  {tool}  {}", entry.id, output::gist(record)))?;
     }
+    for session in desk.sessions(100)? {
+        if let Some(what) = &session.waiting_in_terminal {
+            let name = session.project.as_ref().unwrap_or(&session.id);
+            output::say(visible_line(&format!("The session in {name} waits in its terminal: {what}.")));
+        }
+    }
     if queue.is_empty() && !out.json {
         output::say("No call is waiting.");
     }

@@ -19,6 +19,7 @@ mod store;
 mod submit;
 pub mod text;
 mod wait;
+mod window_presence;
 
 pub use decide::{Answer, Closing, MAX_MESSAGE_BYTES, Reviewer};
 pub use desk::Desk;

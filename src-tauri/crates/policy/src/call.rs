@@ -16,6 +16,10 @@ pub enum Source {
     Managed,
     /// Any program, through `sayso ask`.
     Ask,
+    /// Any MCP client, through `sayso mcp`.
+    Mcp,
+    Codex,
+    Gemini,
 }
 
 #[derive(Debug, Clone)]

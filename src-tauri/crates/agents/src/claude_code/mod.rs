@@ -1,5 +1,13 @@
-//! Claude Code, through its command hooks.
+//! Claude Code, through its command hooks, and the Agent SDKs, whose callbacks get the same events.
 
 mod connect;
+mod dialog;
+mod follow;
+mod hook;
+mod prompt;
+mod transcript;
+mod wire;
 
 pub use connect::{config_folder, connect, disconnect, status};
+pub use follow::{FOLLOW_COMMAND, follow};
+pub use hook::{hook, sdk_callback};

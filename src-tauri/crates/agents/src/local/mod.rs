@@ -1,6 +1,8 @@
 //! What the agents on this machine have in common: settings files and command hooks.
 
+pub(crate) mod asker;
 pub(crate) mod hook_file;
+pub(crate) mod hook_io;
 pub(crate) mod json_file;
 
 pub use hook_file::{HookChange, HookState, HookStatus};

@@ -4,6 +4,7 @@ mod approvals;
 mod calls;
 mod chain;
 mod columns;
+mod conversation;
 mod hosted;
 mod policies;
 mod prune;

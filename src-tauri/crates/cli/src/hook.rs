@@ -1,0 +1,37 @@
+//! `sayso hook`
+
+use std::env;
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum};
+use sayso_agents::claude_code;
+
+#[derive(Args)]
+pub struct Hook {
+    pub agent: Agent,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Agent {
+    ClaudeCode,
+}
+
+impl Agent {
+    pub fn answer(self) -> ExitCode {
+        match self {
+            Self::ClaudeCode => claude_code::hook(),
+        }
+    }
+}
+
+/// An agent waits for these on every call, so they do not wait for the whole command line to be built.
+pub fn without_parsing() -> Option<ExitCode> {
+    let arguments: Vec<_> = env::args_os().skip(1).collect();
+    let [command, word] = arguments.as_slice() else { return None };
+    match (command.to_str()?, word.to_str()?) {
+        ("ask", "--agent-sdk") => Some(claude_code::sdk_callback()),
+        ("hook", claude_code::FOLLOW_COMMAND) => Some(claude_code::follow()),
+        ("hook", agent) => Agent::from_str(agent, false).ok().map(Agent::answer),
+        _ => None,
+    }
+}
