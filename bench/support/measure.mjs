@@ -10,6 +10,7 @@ export const { values: options } = parseArgs({
     transcripts: { type: "string" },
     peer: { type: "string", multiple: true, default: [] },
     large: { type: "boolean", default: false },
+    whole: { type: "boolean", default: false },
   },
 });
 

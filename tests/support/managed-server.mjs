@@ -105,6 +105,7 @@ export class ManagedServer {
   chaos = () => undefined;
   #faults = [];
   #ids = 0;
+  #clock = 0;
   #http = createServer((request, response) => void this.#handle(request, response));
 
   static async start(quirks = {}) {
@@ -124,8 +125,11 @@ export class ManagedServer {
     return `${prefix}_${String(++this.#ids).padStart(8, "0")}`;
   }
 
+  /** The time in microseconds, never the same twice. */
   now() {
-    return new Date().toISOString();
+    this.#clock = Math.max(this.#clock + 1, Date.now() * 1000);
+    const fraction = String(this.#clock % 1000).padStart(3, "0");
+    return new Date(Math.floor(this.#clock / 1000)).toISOString().replace("Z", `${fraction}Z`);
   }
 
   addSession(fields = {}) {

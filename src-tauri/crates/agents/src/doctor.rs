@@ -52,6 +52,7 @@ type Check = fn(&Patient) -> Vec<Finding>;
 const CHECKS: &[Check] = &[
     check_store, //
     check_policy,
+    crate::managed::checkup::check,
 ];
 
 /// Runs every check. This blocks, and must not be called on an async runtime's own threads.

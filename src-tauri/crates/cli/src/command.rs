@@ -28,6 +28,8 @@ enum Command {
     Approve(crate::review::Approve),
     /// Refuse a waiting call
     Deny(crate::review::Deny),
+    /// List the hosted connections and their health
+    Connections,
     /// Watch hosted sessions without a window
     Serve(crate::serve::Serve),
     /// List, verify or prune the history of calls
@@ -61,6 +63,7 @@ impl Cli {
             Command::Show(show) => show.run(home, out),
             Command::Approve(approve) => approve.run(home, out),
             Command::Deny(deny) => deny.run(home, out),
+            Command::Connections => crate::managed::connections(home, out),
             Command::Serve(serve) => serve.run(home),
             Command::Log(log) => log.run(home, out),
             Command::Check(check) => check.run(home, out),

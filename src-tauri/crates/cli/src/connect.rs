@@ -16,26 +16,32 @@ use crate::output::{Output, say};
 pub enum Connect {
     /// Add Sayso's hooks to Claude Code's user settings
     ClaudeCode,
+    /// Govern hosted Managed Agents sessions. The API key comes from ANTHROPIC_API_KEY, else from standard input
+    Managed(crate::managed::Connect),
 }
 
 #[derive(Subcommand)]
 pub enum Disconnect {
     /// Take Sayso's hooks out of Claude Code's user settings
     ClaudeCode,
+    /// Remove hosted connections and their keys: those named, or every one
+    Managed(crate::managed::Disconnect),
 }
 
 impl Connect {
-    pub fn run(self, _home: &Home, out: &mut Output) -> Result<ExitCode> {
+    pub fn run(self, home: &Home, out: &mut Output) -> Result<ExitCode> {
         match self {
             Self::ClaudeCode => connect_claude_code(out),
+            Self::Managed(managed) => managed.run(home, out),
         }
     }
 }
 
 impl Disconnect {
-    pub fn run(self, _home: &Home, out: &mut Output) -> Result<ExitCode> {
+    pub fn run(self, home: &Home, out: &mut Output) -> Result<ExitCode> {
         match self {
             Self::ClaudeCode => disconnected("Claude Code", &claude_code::disconnect()?, out),
+            Self::Managed(managed) => managed.run(home, out),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! `sayso connect managed` and `sayso disconnect managed`
+//! `sayso connect managed`, `sayso disconnect managed` and `sayso connections`
 
 use std::io::{self, BufRead, IsTerminal, Read};
 use std::process::ExitCode;
@@ -8,11 +8,11 @@ use clap::ArgGroup;
 use sayso_agents::managed::{self, KEY_VARIABLE, NewConnection};
 use sayso_desk::hosted::{Connection, Mode};
 use sayso_desk::secrets::{Place, Secret};
+use sayso_desk::text::visible_line;
 use sayso_desk::{Desk, Home};
 
-use crate::output::{Output, say};
+use crate::output::{BOLD, Output, say};
 
-/// The API key comes from ANTHROPIC_API_KEY, else from standard input.
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("governed").required(true).multiple(true)))]
 pub struct Connect {
@@ -56,7 +56,9 @@ impl Connect {
         }
         let connection = &connected.connection;
         say(match connection.mode {
-            Mode::Enforce => format!("Connected {}: the policy governs {}.", connection.id, connection.describe()),
+            Mode::Enforce => {
+                format!("Connected {}: the policy governs {}.", connection.id, connection.describe())
+            }
             Mode::Observe => format!(
                 "Connected {}: observing {}. Only what a person decides is sent; --enforce lets rules answer.",
                 connection.id,
@@ -65,7 +67,9 @@ impl Connect {
         });
         say(match &connected.key_place {
             Place::Keychain => "The key is in the keychain.".to_owned(),
-            Place::File { path } => format!("There is no keychain, so the key is in {}, for you alone.", path.display()),
+            Place::File { path } => {
+                format!("There is no keychain, so the key is in {}, for you alone.", path.display())
+            }
         });
         if let Some(why) = &connected.untried {
             say(format_args!("It could not be tried just now: {why}"));
@@ -86,10 +90,9 @@ fn read_key() -> io::Result<Secret> {
     Ok(line.into())
 }
 
-/// With no argument, every hosted connection is removed.
 #[derive(clap::Args)]
 pub struct Disconnect {
-    /// A connection's id, as `sayso doctor` lists it
+    /// A connection's id, as `sayso connections` lists it
     #[arg(value_name = "CONNECTION")]
     ids: Vec<String>,
     /// The connections that name this session
@@ -106,12 +109,13 @@ pub struct Disconnect {
 impl Disconnect {
     pub fn run(self, home: &Home, out: &mut Output) -> Result<ExitCode> {
         let desk = Desk::open(home)?;
-        let every_one = !self.all && self.ids.is_empty() && self.sessions.is_empty() && self.agents.is_empty();
+        let every_one =
+            !self.all && self.ids.is_empty() && self.sessions.is_empty() && self.agents.is_empty();
         let mut connections = desk.hosted_connections()?;
         connections.retain(|(connection, _)| every_one || self.names(connection));
         match (connections.is_empty(), every_one) {
             (true, true) => say("There is no hosted connection."),
-            (true, false) => bail!("no hosted connection matches; `sayso doctor` lists them"),
+            (true, false) => bail!("no hosted connection matches; `sayso connections` lists them"),
             (false, _) => {}
         }
         for (connection, _) in connections {
@@ -134,4 +138,28 @@ impl Disconnect {
 
 pub fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
     Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work))
+}
+
+pub fn connections(home: &Home, out: &mut Output) -> Result<ExitCode> {
+    let statuses = managed::connections(&Desk::open(home)?)?;
+    for status in &statuses {
+        if out.json {
+            out.item(status)?;
+            continue;
+        }
+        let title = out.paint(BOLD, visible_line(&status.title));
+        out.line(format_args!("{}  {title}  {}", status.connection.id, visible_line(&status.summary())))?;
+    }
+    if statuses.is_empty() && !out.json {
+        say("There is no hosted connection. `sayso connect managed` adds one.");
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A queue that lacks a connection's calls must not pass for an empty one.
+pub fn warn_of_hidden_calls(desk: &Desk) -> Result<()> {
+    for status in managed::connections(desk)?.iter().filter(|status| status.may_hide_calls()) {
+        say(format_args!("Calls from {} may be missing. {}", status.title, status.summary()));
+    }
+    Ok(())
 }

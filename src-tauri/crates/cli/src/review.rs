@@ -38,6 +38,7 @@ pub fn queue(home: &Home, out: &mut Output) -> Result<ExitCode> {
     let desk = Desk::open(home)?;
     let queue = desk.queue()?;
     warn_of_broken_policy(&desk);
+    crate::managed::warn_of_hidden_calls(&desk)?;
     for (record, entry) in queue.iter().filter_map(|record| Some((record, record.entry()?))) {
         if out.json {
             out.item(&entry)?;

@@ -24,7 +24,9 @@ impl Serve {
     pub fn run(self, home: &Home) -> Result<ExitCode> {
         self.log_to_standard_error();
         if Desk::open(home)?.hosted_connections()?.is_empty() {
-            say("There is no hosted connection yet. One that `sayso connect managed` adds is picked up at once.");
+            say(
+                "There is no hosted connection yet. One that `sayso connect managed` adds is picked up at once.",
+            );
         }
         crate::managed::block_on(managed::watch(home.clone()))??;
         Ok(ExitCode::SUCCESS)
@@ -33,8 +35,12 @@ impl Serve {
     fn log_to_standard_error(&self) {
         // A message may quote a server, so it is shown as plain text.
         let fields = debug_fn(|line, _, message| write!(line, "{}", visible_line(&format!("{message:?}"))));
-        let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_ansi(false).with_target(false);
+        let lines =
+            tracing_subscriber::fmt::layer().with_writer(io::stderr).with_ansi(false).with_target(false);
         let level = if self.verbose { LevelFilter::DEBUG } else { LevelFilter::INFO };
-        tracing_subscriber::registry().with(lines.fmt_fields(fields)).with(Targets::new().with_target("sayso", level)).init();
+        tracing_subscriber::registry()
+            .with(lines.fmt_fields(fields))
+            .with(Targets::new().with_target("sayso", level))
+            .init();
     }
 }

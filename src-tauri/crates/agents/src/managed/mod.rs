@@ -1,6 +1,7 @@
 //! Hosted sessions of Claude Managed Agents.
 
 mod api;
+pub(crate) mod checkup;
 mod connect;
 mod tracker;
 mod watcher;
