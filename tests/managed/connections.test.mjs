@@ -1,17 +1,12 @@
 // Keys, and what a connection says about itself.
 import assert from "node:assert/strict";
-import { readFileSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { statSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { describe, test } from "node:test";
 
 import { ManagedServer } from "../support/managed-server.mjs";
 import { jsonLines, until } from "../support/sayso.mjs";
-import { Hosted, kill } from "./hosted.mjs";
-
-function filesWith(folder, text) {
-  const paths = readdirSync(folder, { recursive: true }).map((name) => join(folder, name));
-  return paths.filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile() && readFileSync(path).includes(text));
-}
+import { Hosted, filesWith, kill } from "./hosted.mjs";
 
 async function diagnosis(machine) {
   const { stdout } = await machine.run(["doctor", "--json"]);

@@ -1,6 +1,6 @@
 // A scratch machine beside a stand-in server. Every connection made here names that server.
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
+import { readFileSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { ManagedServer } from "../support/managed-server.mjs";
@@ -79,4 +79,9 @@ export class Hosted extends Machine {
 export async function kill(child) {
   child.kill("SIGKILL");
   await child.done;
+}
+
+export function filesWith(folder, text) {
+  const paths = readdirSync(folder, { recursive: true }).map((name) => join(folder, name));
+  return paths.filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile() && readFileSync(path).includes(text));
 }

@@ -1,16 +1,20 @@
 //! Hosted sessions of Claude Managed Agents.
 
+mod agent_file;
 mod api;
 pub(crate) mod checkup;
 mod connect;
+mod toolbox;
 mod tracker;
 mod watcher;
 mod wire;
 
+pub use agent_file::{AgentConfig, AgentFileError};
 pub use api::{DEFAULT_BASE_URL, Failure};
 pub use connect::{
     Connected, ConnectionStatus, KEY_VARIABLE, NewConnection, connect, connections, disconnect, interrupt,
 };
+pub use toolbox::{Permission, ToolSetting, Toolbox};
 pub use watcher::{is_watched, watch};
 
 #[derive(Debug, thiserror::Error)]
