@@ -21,6 +21,6 @@ message?: string,
  */
 expires_in?: string, reviewers?: Reviewers, 
 /**
- * The reasons part by part, for a shell command.
+ * The reasons part by part, for a shell command or a file tool.
  */
 parts: Array<Part>, };

@@ -9,6 +9,7 @@ mod hook;
 mod log;
 mod managed;
 mod output;
+mod policy_files;
 mod review;
 mod serve;
 

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use sayso_policy::{Call, Disk, Effect, Policy, STARTER_POLICY, Source, Surroundings, Verdict};
+use sayso_policy::{Call, Disk, Effect, Entry, Policy, STARTER_POLICY, Source, Surroundings, Verdict};
 
 use crate::store::{Durability, Store};
 use crate::{Desk, Home, Result};
@@ -187,13 +187,12 @@ impl Disk for Machine {
         Some(fs::read_link(path).ok()?.to_string_lossy().into_owned())
     }
 
-    fn list(&self, folder: &str) -> Option<Vec<String>> {
-        Some(
-            fs::read_dir(folder)
-                .ok()?
-                .flatten()
-                .map(|entry| entry.file_name().to_string_lossy().into())
-                .collect(),
-        )
+    fn entries(&self, folder: &str) -> Option<Vec<Entry>> {
+        let entry = |entry: fs::DirEntry| {
+            let kind = entry.file_type().ok()?;
+            let name = entry.file_name().to_string_lossy().into();
+            Some(Entry { name, is_folder: kind.is_dir(), is_link: kind.is_symlink() })
+        };
+        Some(fs::read_dir(folder).ok()?.flatten().filter_map(entry).collect())
     }
 }

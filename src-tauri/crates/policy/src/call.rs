@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
 
-use crate::{Input, Tool};
+use crate::{Input, SettingsFile, Tool};
 
 /// The kind of agent that a call comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, TS)]
@@ -64,12 +64,22 @@ pub struct Surroundings<'a> {
     pub disk: Option<&'a dyn Disk>,
     /// Presets neither allow nor ask, as in Claude Code's `auto` mode.
     pub silence_presets: bool,
+    /// Reads the session's own Claude Code settings. Called only when a preset is about to allow a file,
+    /// which it then does not do if those settings deny or ask about it.
+    pub session_settings: Option<&'a (dyn Fn() -> Vec<SettingsFile> + Sync)>,
 }
 
 /// The caller's way to look at files, since the engine does no I/O.
 pub trait Disk: Sync {
     /// The target of the symbolic link at this absolute path, or `None` if it is no link.
     fn read_link(&self, path: &str) -> Option<String>;
-    /// The names in this folder, or `None` if it is no readable folder.
-    fn list(&self, folder: &str) -> Option<Vec<String>>;
+    /// What is in this folder, or `None` if it is no readable folder.
+    fn entries(&self, folder: &str) -> Option<Vec<Entry>>;
+}
+
+pub struct Entry {
+    pub name: String,
+    /// A link to a folder is no folder.
+    pub is_folder: bool,
+    pub is_link: bool,
 }

@@ -1,130 +1,159 @@
 //! The policy file, as it is written.
 
-use std::fmt;
-use std::marker::PhantomData;
-use std::ops::Deref;
+use std::borrow::Cow;
+use std::num::NonZeroU64;
 
 use jiff::SignedDuration;
-use serde::de::{self, IntoDeserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::Error;
 use serde::{Deserialize, Deserializer};
-use serde_json::{Number, Value};
+use serde_json::Value;
 
-use crate::{Effect, Source};
+use crate::conditions::Fields;
+use crate::forms::{Form, List, NameOr};
+use crate::rules::{Focus, Preset};
+use crate::{Effect, Reviewers, Source};
 
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a policy, which is a JSON object")]
 pub struct Document {
     #[serde(rename = "$schema")]
-    pub _schema: Option<String>,
-    pub version: std::num::NonZeroU64,
-    pub default: Fallback,
+    _schema: Option<String>,
+    pub version: NonZeroU64,
+    #[serde(deserialize_with = "default_effect")]
+    pub default: Effect,
+    #[serde(default, deserialize_with = "time_to_answer")]
     pub expires_in: Option<SignedDuration>,
+    #[serde(default)]
+    pub include: Vec<NameOr<Preset, Include>>,
     #[serde(default)]
     pub rules: Vec<Rule>,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Fallback {
-    Ask,
-    Deny,
-    Inherit,
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Include {
+    pub preset: Preset,
+    pub scope: Option<Box<Scope>>,
+    #[serde(default)]
+    pub except: List<Fields>,
+    /// Ids of the preset's rules to leave out.
+    #[serde(default)]
+    pub without: List<String>,
+}
+
+impl From<Preset> for Include {
+    fn from(preset: Preset) -> Self {
+        Self { preset, scope: None, except: List::default(), without: List::default() }
+    }
 }
 
 #[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a rule, which is a JSON object")]
 pub struct Rule {
-    pub id: String,
+    pub id: Cow<'static, str>,
+    #[serde(deserialize_with = "rule_effect")]
     pub effect: Effect,
-    pub tool: List<String>,
+    pub tool: List<ToolName>,
     #[serde(default)]
     pub input: Fields,
-    pub except: Option<Fields>,
+    /// The rule does not match if any of these does.
     #[serde(default)]
-    pub scope: Scope,
+    pub except: List<Fields>,
+    pub scope: Option<Box<Scope>>,
+    #[serde(default, deserialize_with = "time_to_answer")]
     pub expires_in: Option<SignedDuration>,
-    pub reason_code: Option<String>,
-    pub message: Option<String>,
-    pub reviewers: Option<crate::Reviewers>,
-    #[serde(rename = "examples")]
-    pub _examples: Option<Value>,
+    pub reason_code: Option<Cow<'static, str>>,
+    pub message: Option<Box<str>>,
+    pub reviewers: Option<Reviewers>,
+    pub examples: Option<Box<Examples>>,
+    #[serde(skip)]
+    pub origin: Origin,
+    #[serde(skip)]
+    pub focus: Focus,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Origin {
+    #[default]
+    Author,
+    Grant,
+    Preset,
+    Guard,
+}
+
+/// A tool's name or a pattern for it, under the common name if it is a hosted built-in.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ToolName(pub Cow<'static, str>);
+
+impl Form for ToolName {
+    fn from_text(text: &str) -> Result<Self, String> {
+        match crate::tool::common_name(text) {
+            _ if text.trim().is_empty() => Err("a tool's name cannot be empty".into()),
+            _ if text.contains('(') => {
+                Err("a tool's name has no parentheses; put conditions under `input`, or use `sayso policy import`".into())
+            }
+            Some(common) => Ok(Self(common.into())),
+            None => Ok(Self(text.to_owned().into())),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Scope {
-    pub source: Option<List<Source>>,
-    pub project: Option<List<String>>,
-    pub agent: Option<List<String>>,
+    #[serde(default)]
+    pub source: List<Source>,
+    #[serde(default)]
+    pub project: List<String>,
+    #[serde(default)]
+    pub agent: List<String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Conditions {
-    #[serde(rename = "const", default, deserialize_with = "present")]
-    pub constant: Option<Value>,
-    #[serde(rename = "enum")]
-    pub choices: Option<Vec<Value>>,
-    #[serde(default, deserialize_with = "regex")]
-    pub pattern: Option<regex::Regex>,
-    pub minimum: Option<Number>,
-    pub maximum: Option<Number>,
+pub struct Examples {
+    #[serde(default, rename = "match")]
+    pub matching: Vec<Value>,
+    #[serde(default)]
+    pub not_match: Vec<Value>,
 }
 
-fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(deserializer).map(Some)
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum RuleEffect {
+    Allow,
+    Ask,
+    Deny,
 }
 
-fn regex<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<regex::Regex>, D::Error> {
-    let source = String::deserialize(deserializer)?;
-    regex::Regex::new(&source).map(Some).map_err(|_| de::Error::custom("this is no regular expression"))
+fn rule_effect<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Effect, D::Error> {
+    Ok(match RuleEffect::deserialize(deserializer)? {
+        RuleEffect::Allow => Effect::Allow,
+        RuleEffect::Ask => Effect::Ask,
+        RuleEffect::Deny => Effect::Deny,
+    })
 }
 
-#[derive(Debug, Clone, Default)]
-pub struct Fields(pub Vec<(String, Conditions)>);
-
-impl<'de> Deserialize<'de> for Fields {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct FieldsVisitor;
-        impl<'de> Visitor<'de> for FieldsVisitor {
-            type Value = Fields;
-            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-                formatter.write_str("an object of fields")
-            }
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Fields, A::Error> {
-                std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Fields)
-            }
-        }
-        deserializer.deserialize_map(FieldsVisitor)
+fn default_effect<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Effect, D::Error> {
+    match &*String::deserialize(deserializer)? {
+        "ask" => Ok(Effect::Ask),
+        "deny" => Ok(Effect::Deny),
+        "inherit" => Ok(Effect::Inherit),
+        "allow" => Err(D::Error::custom(
+            "`allow` cannot be the default, because every tool that nobody thought of would run unseen; \
+             use `inherit` to leave such calls to the agent's own permissions",
+        )),
+        other => Err(D::Error::unknown_variant(other, &["ask", "deny", "inherit"])),
     }
 }
 
-/// One value or a list of them.
-#[derive(Debug, Clone)]
-pub struct List<T>(Vec<T>);
-
-impl<T> Deref for List<T> {
-    type Target = [T];
-    fn deref(&self) -> &[T] {
-        &self.0
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct ListVisitor<T>(PhantomData<T>);
-        impl<'de, T: Deserialize<'de>> Visitor<'de> for ListVisitor<T> {
-            type Value = Vec<T>;
-            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-                formatter.write_str("a string or a list of strings")
-            }
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<T>, E> {
-                Ok(vec![T::deserialize(text.into_deserializer())?])
-            }
-            fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Vec<T>, A::Error> {
-                std::iter::from_fn(|| items.next_element().transpose()).collect()
-            }
-        }
-        deserializer.deserialize_any(ListVisitor(PhantomData)).map(Self)
+fn time_to_answer<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<SignedDuration>, D::Error> {
+    const LONGEST: SignedDuration = SignedDuration::from_hours(24 * 366);
+    let span = String::deserialize(deserializer)?.parse::<jiff::Span>();
+    match span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours())) {
+        Ok(duration) if duration.is_positive() && duration <= LONGEST => Ok(Some(duration)),
+        _ => Err(D::Error::custom(
+            r#"a time to answer is written like "30s", "15m", "2h" or "1d", and is at most a year"#,
+        )),
     }
 }

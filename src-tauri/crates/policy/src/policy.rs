@@ -1,60 +1,75 @@
-//! A loaded policy, and how it judges a call.
+//! A loaded policy.
 
-use std::collections::HashSet;
+use std::sync::Arc;
 
 use jiff::SignedDuration;
+use rustc_hash::FxHashSet;
+use serde::Deserialize;
 use serde_json::Value;
 
-use crate::document::{Conditions, Document, Fallback, Fields, Rule};
-use crate::{Call, Effect, Source, Surroundings, Tool, Verdict};
+use crate::decide::Decision;
+use crate::document::{Document, Include, Origin, Rule};
+use crate::load_error::{LoadError, Locator, without_mark};
+use crate::rules::RuleSet;
+use crate::{Analysis, Call, Effect, Ruling, Surroundings, Verdict};
 
 /// The policy in force until the user has one.
-pub const STARTER_POLICY: &str = "{\n  \"version\": 1,\n  \"default\": \"inherit\",\n  \"rules\": []\n}\n";
-
-#[derive(Debug, Clone, thiserror::Error, miette::Diagnostic)]
-#[error("line {line}, column {column}: {problem}")]
-pub struct LoadError {
-    pub line: usize,
-    pub column: usize,
-    problem: String,
+pub const STARTER_POLICY: &str = r#"{
+  "version": 1,
+  "default": "inherit",
+  "include": ["read-only", "secrets", "destructive"],
+  "rules": []
 }
+"#;
 
+/// The JSON Schema of a policy file.
+pub const POLICY_SCHEMA: &str = include_str!("../policy.schema.json");
+
+/// Cheap to clone.
 #[derive(Debug, Clone)]
-pub struct Policy {
+pub struct Policy(Arc<Loaded>);
+
+#[derive(Debug)]
+struct Loaded {
     text: String,
-    document: Document,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Truth {
-    No,
-    Maybe,
-    Yes,
-}
-
-impl From<bool> for Truth {
-    fn from(holds: bool) -> Self {
-        if holds { Self::Yes } else { Self::No }
-    }
+    version: u64,
+    default: Effect,
+    expires_in: Option<SignedDuration>,
+    includes: Vec<Include>,
+    rules: RuleSet,
 }
 
 impl Policy {
     pub fn parse(text: &str) -> Result<Self, LoadError> {
         let document: Document =
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
-                let problem = error.to_string().split(" at line ").next().unwrap_or_default().to_owned();
-                LoadError { line: error.line(), column: error.column(), problem }
-            })?;
-        let mut ids = HashSet::new();
-        if let Some(rule) = document.rules.iter().find(|rule| !ids.insert(&rule.id)) {
-            let before = &text[..text.rfind(&format!("{:?}", rule.id)).unwrap_or(0)];
-            return Err(LoadError {
-                line: before.split('\n').count(),
-                column: before.chars().rev().take_while(|c| *c != '\n').count() + 1,
-                problem: format!("the id {:?} is repeated", rule.id),
-            });
+            serde_json::from_str(without_mark(text)).map_err(|error| LoadError::from_json(text, &error))?;
+        let fault_at =
+            |path: &[&str], message: &str| LoadError::new(text, Locator::new(text).span(path), message);
+        let mut ids = FxHashSet::with_capacity_and_hasher(document.rules.len(), Default::default());
+        for (index, rule) in document.rules.iter().enumerate() {
+            if !ids.insert(&*rule.id) {
+                let message = format!("the id `{}` is repeated; give each rule its own", rule.id);
+                return Err(fault_at(&["rules", &index.to_string(), "id"], &message));
+            }
+            rule.validate()
+                .map_err(|(key, message)| fault_at(&["rules", &index.to_string(), key], message))?;
         }
-        Ok(Self { text: text.to_owned(), document })
+        let includes: Vec<Include> = document.include.into_iter().map(|include| include.0).collect();
+        for (index, include) in includes.iter().enumerate() {
+            include
+                .validate()
+                .map_err(|message| fault_at(&["include", &index.to_string(), "without"], &message))?;
+        }
+        let Document { version, default, expires_in, rules, .. } = document;
+        let rules = RuleSet::new(rules, &includes);
+        Ok(Self(Arc::new(Loaded {
+            text: text.to_owned(),
+            version: version.get(),
+            default,
+            expires_in,
+            includes,
+            rules,
+        })))
     }
 
     pub fn starter() -> Self {
@@ -62,118 +77,94 @@ impl Policy {
     }
 
     pub fn text(&self) -> &str {
-        &self.text
+        &self.0.text
     }
 
     pub fn version(&self) -> u64 {
-        self.document.version.get()
+        self.0.version
     }
 
     pub fn expires_in(&self) -> Option<SignedDuration> {
-        self.document.expires_in
+        self.0.expires_in
     }
 
-    pub fn judge(&self, call: &Call, _surroundings: &Surroundings) -> Verdict {
-        if let Some(refusal) = crate::input_schema::refusal(call) {
-            return refusal;
-        }
-        let first = |effect: Effect, truth: Truth| {
-            self.document.rules.iter().find(|rule| rule.effect == effect && matches(rule, call) == truth)
-        };
-        let steps = [
-            (Effect::Deny, Truth::Yes, Effect::Deny),
-            (Effect::Ask, Truth::Yes, Effect::Ask),
-            (Effect::Deny, Truth::Maybe, Effect::Ask),
-            (Effect::Ask, Truth::Maybe, Effect::Ask),
-            (Effect::Allow, Truth::Yes, Effect::Allow),
-        ];
-        for (rule_effect, truth, effect) in steps {
-            if let Some(rule) = first(rule_effect, truth) {
-                let verb = if truth == Truth::Yes { "matches" } else { "may match" };
-                return Verdict {
-                    effect,
-                    rule_id: Some(rule.id.clone()),
-                    reason_code: rule.reason_code.clone(),
-                    reason: format!("The rule {} {verb} this call.", rule.id),
-                    message: rule.message.clone(),
-                    expires_in: rule.expires_in,
-                    reviewers: rule.reviewers,
-                    parts: Vec::new(),
-                };
-            }
-        }
-        let effect = match self.document.default {
-            Fallback::Ask => Effect::Ask,
-            Fallback::Deny => Effect::Deny,
-            Fallback::Inherit => Effect::Inherit,
-        };
-        Verdict::without_rule(effect, "default", "No rule decides this call.")
+    /// What a call gets that no rule decides.
+    pub fn default_effect(&self) -> Effect {
+        self.0.default
     }
 
-    /// Judges by this, the last good policy, while the file is broken.
+    /// The id of every rule in force: the author's, the presets' and the guard's.
+    pub fn rule_ids(&self) -> impl Iterator<Item = &str> {
+        self.rules().all().iter().map(|rule| &*rule.id)
+    }
+
+    /// The file as a JSON value, to be edited.
+    pub fn to_json(&self) -> Value {
+        serde_json::from_str(without_mark(self.text())).unwrap_or_default()
+    }
+
+    pub(crate) fn rules(&self) -> &RuleSet {
+        &self.0.rules
+    }
+
+    pub(crate) fn includes(&self) -> &[Include] {
+        &self.0.includes
+    }
+
+    pub fn judge(&self, call: &Call, surroundings: &Surroundings) -> Verdict {
+        self.decide(call, &Analysis::of(call, surroundings), surroundings)
+    }
+
+    /// Judges with grants beside the policy's own allows. A grant lifts no deny and no ask.
+    pub fn judge_with(&self, grants: &Grants, call: &Call, surroundings: &Surroundings) -> Verdict {
+        let analysis = Analysis::of(call, surroundings);
+        Decision::new(&[self.rules(), &grants.0], self.0.default, call, &analysis, surroundings).verdict()
+    }
+
+    /// Judges a call that has been analysed already. The analysis holds for any policy.
+    pub fn decide(&self, call: &Call, analysis: &Analysis, surroundings: &Surroundings) -> Verdict {
+        Decision::new(&[self.rules()], self.0.default, call, analysis, surroundings).verdict()
+    }
+
+    /// Like [`decide`](Self::decide), without the cost of explaining.
+    pub fn ruling(&self, call: &Call, analysis: &Analysis, surroundings: &Surroundings) -> Ruling<'_> {
+        Decision::new(&[self.rules()], self.0.default, call, analysis, surroundings).ruling()
+    }
+
+    /// Judges by this, the last good policy, while the file is broken: its denials hold, and all else is asked.
     pub fn judge_while_broken(&self, call: &Call, surroundings: &Surroundings, why: &str) -> Verdict {
-        match self.judge(call, surroundings) {
-            verdict if verdict.effect == Effect::Deny => verdict,
-            _ => Verdict::without_rule(Effect::Ask, "policy_broken", format!("The policy is broken: {why}")),
+        let last = self.judge(call, surroundings);
+        if last.effect == Effect::Deny && last.reason_code.as_deref() != Some("default") {
+            return last;
         }
+        let asked =
+            Verdict::without_rule(Effect::Ask, "policy_broken", format!("The policy is broken: {why}"));
+        // Breaking the file must not get a call past its second reviewer.
+        Verdict { reviewers: last.reviewers, ..asked }
     }
 }
 
-fn matches(rule: &Rule, call: &Call) -> Truth {
-    let wide = rule.effect != Effect::Allow;
-    let spell = |name: &str| if wide { name.replace(['.', ' '], "_") } else { name.to_owned() };
-    let called = spell(call.tool.name());
-    let named = rule
-        .tool
-        .iter()
-        .map(|name| spell(Tool::named(name).name()))
-        .any(|name| name.strip_suffix('*').map_or(name == called, |start| called.starts_with(start)));
-    let scope = &rule.scope;
-    let listed =
-        |names: &[String], known: &Option<String>| known.as_ref().is_some_and(|it| names.contains(it));
-    let in_scope = scope
-        .source
-        .as_ref()
-        .map_or(wide || call.source != Source::Managed, |sources| sources.contains(&call.source))
-        && scope.project.as_ref().is_none_or(|names| listed(names, &call.project))
-        && scope.agent.as_ref().is_none_or(|it| listed(it, &call.agent_name) || listed(it, &call.agent_id));
-    if !named || !in_scope {
-        return Truth::No;
-    }
-    let excepted = rule.except.as_ref().map_or(Truth::No, |fields| all_hold(fields, call));
-    match (all_hold(&rule.input, call), excepted) {
-        (_, Truth::Yes) => Truth::No,
-        (truth, Truth::Maybe) => truth.min(Truth::Maybe),
-        (truth, Truth::No) => truth,
-    }
-}
+/// Allows that a reviewer gave for a session or a time. They reach hosted sessions without a scope.
+#[derive(Debug, Clone)]
+pub struct Grants(RuleSet);
 
-fn all_hold(fields: &Fields, call: &Call) -> Truth {
-    let input = call.input.value();
-    let each = fields.0.iter().map(|(field, conditions)| {
-        let value = if field.starts_with('/') { input.pointer(field) } else { input.get(field) };
-        value.map_or(Truth::No, |value| hold(conditions, value))
-    });
-    each.min().unwrap_or(Truth::Yes)
-}
+impl Grants {
+    /// Each is a rule as a policy would have it, with the effect `allow`.
+    pub fn new<'v>(rules: impl IntoIterator<Item = &'v Value>) -> Result<Self, String> {
+        let read = |json: &Value| {
+            let rule = Rule::deserialize(json).map_err(|error| error.to_string())?;
+            rule.validate().map_err(|(_, message)| message)?;
+            match rule.effect {
+                Effect::Allow => Ok(Rule { origin: Origin::Grant, ..rule }),
+                _ => Err(format!("the grant `{}` is no allow", rule.id)),
+            }
+        };
+        Ok(Self(RuleSet::new(rules.into_iter().map(read).collect::<Result<_, _>>()?, &[])))
+    }
 
-fn hold(conditions: &Conditions, value: &Value) -> Truth {
-    let or_doubt = |known: Option<bool>| known.map_or(Truth::Maybe, Truth::from);
-    [
-        conditions.constant.as_ref().map(|constant| Truth::from(constant == value)),
-        conditions.choices.as_ref().map(|choices| Truth::from(choices.contains(value))),
-        conditions.pattern.as_ref().map(|regex| or_doubt(value.as_str().map(|text| regex.is_match(text)))),
-        conditions
-            .minimum
-            .as_ref()
-            .map(|limit| or_doubt(value.as_f64().map(|it| Some(it) >= limit.as_f64()))),
-        conditions
-            .maximum
-            .as_ref()
-            .map(|limit| or_doubt(value.as_f64().map(|it| Some(it) <= limit.as_f64()))),
-    ]
-    .into_iter()
-    .flatten()
-    .min()
-    .unwrap_or(Truth::Yes)
+    /// Judges by the grants and the guard alone. What they do not decide is `inherit`.
+    pub fn judge(&self, call: &Call, surroundings: &Surroundings) -> Verdict {
+        Decision::new(&[&self.0], Effect::Inherit, call, &Analysis::of(call, surroundings), surroundings)
+            .verdict()
+    }
 }

@@ -47,7 +47,7 @@ pub struct Verdict {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub reviewers: Option<Reviewers>,
-    /// The reasons part by part, for a shell command.
+    /// The reasons part by part, for a shell command or a file tool.
     pub parts: Vec<Part>,
 }
 
@@ -69,6 +69,7 @@ impl Verdict {
 
 /// Who must approve a held call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(deny_unknown_fields)]
 #[ts(export)]
 pub struct Reviewers {
     pub count: u32,
@@ -81,9 +82,38 @@ pub struct Reviewers {
 #[ts(export)]
 pub struct Part {
     pub text: String,
-    /// Start and end in the command, in UTF-8 bytes.
+    /// Start and end in the command, in UTF-8 bytes. Both are 0 for a file tool.
     pub span: (usize, usize),
     pub effect: Effect,
     pub rule_id: Option<String>,
     pub reason: String,
+    #[serde(default)]
+    pub kind: PartKind,
+    /// A command's program and arguments, without quotes. `…` stands for what cannot be known.
+    #[serde(default)]
+    pub words: Vec<String>,
+    /// The `NAME=value` words before a command.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[ts(as = "Option<Vec<String>>", optional)]
+    pub assignments: Vec<String>,
+    /// A file's absolute path, if it is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub path: Option<String>,
+    /// A deny or ask may match it, so no allow can cover it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[ts(as = "Option<bool>", optional)]
+    pub is_doubt: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+#[ts(export)]
+pub enum PartKind {
+    #[default]
+    Command,
+    Read,
+    Write,
+    /// Something that Sayso cannot follow.
+    Unknown,
 }

@@ -1,0 +1,67 @@
+//! What can be gleaned from words and code that Sayso does not understand.
+
+use super::{Findings, Use};
+use crate::arg::{Arg, UNKNOWN};
+use crate::paths::Mode;
+use crate::wildcard::listed;
+
+const MAX_PATH_LENGTH: usize = 1024;
+/// After these, a file is used or left out, and its content is not shown.
+const USING_FLAGS: &str = "--env-file --envfile --env_file --dotenv --kubeconfig --key --key-file --keyfile --cert \
+    --cacert --identity --identity-file --private-key --ssl-keyfile --ssl-certfile --vault-password-file -var-file \
+    -state -keystore -keyout -out -key -CAfile -backend-config";
+const LEAVING_FLAGS: &str =
+    "--exclude --ignore --ignore-pattern -m --message --title --body --description --jq -run -k";
+
+/// The path in a word such as `--in=a.txt`, `@a.txt` or `file:///a.txt`.
+pub fn mentioned_path(word: &str) -> Option<&str> {
+    let value = word.rsplit_once('=').map_or(word, |(_, value)| value);
+    let path = value.trim_start_matches('@');
+    let path = ["file://", "file:", "sqlite:///", "sqlite:"]
+        .iter()
+        .find_map(|scheme| path.strip_prefix(scheme))
+        .unwrap_or(path);
+    let path = path.split('?').next().unwrap_or(path);
+    let is_rooted = path.starts_with(['/', '~', UNKNOWN]) || path.get(1..3) == Some(":\\");
+    let is_path = (path.contains(['/', '.', '\\']) || path.starts_with("id_"))
+        && path.len() < MAX_PATH_LENGTH
+        && !path.starts_with('-')
+        && !word
+            .contains("://")
+            .then(|| !word.contains("file:") && !word.contains("sqlite:"))
+            .unwrap_or(false)
+        && !path.contains('\n')
+        && (is_rooted || !word.contains(' '));
+    is_path.then_some(path)
+}
+
+pub fn note_mentions(args: &[Arg], found: &mut Findings) {
+    for (at, arg) in args.iter().enumerate() {
+        let Some(path) = mentioned_path(&arg.text) else { continue };
+        let flag = match arg.text.split_once('=') {
+            Some((flag, _)) if arg.is_flag() => flag,
+            _ => at.checked_sub(1).map_or("", |before| &args[before].text),
+        };
+        if !listed(LEAVING_FLAGS, flag) {
+            found.uses.push(Use::Glimpse(
+                arg.with_text(path),
+                if listed(USING_FLAGS, flag) { Mode::List } else { Mode::Mention },
+            ));
+        }
+    }
+}
+
+/// The string literals of a program in any common language, with those inside them.
+pub fn strings_in(code: &str) -> Vec<&str> {
+    let mut strings = Vec::new();
+    for quote in ['"', '\'', '`'] {
+        strings.extend(
+            code.split(quote)
+                .skip(1)
+                .step_by(2)
+                .map(|text| text.trim_end_matches('\\'))
+                .filter(|text| !text.is_empty()),
+        );
+    }
+    strings
+}

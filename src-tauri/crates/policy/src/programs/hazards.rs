@@ -1,0 +1,248 @@
+//! Commands that destroy things or print credentials, by program.
+
+use super::{Findings, Invocation};
+use crate::class::Class::{self, *};
+use crate::runs_wide::{arguments_match, has_flag};
+use crate::truth::Truth;
+use crate::wildcard::{fold, listed};
+
+/// `runs` patterns for the arguments, separated by `; `. A word may list choices, as in `rm|remove`.
+type Hazards = &'static [(Class, &'static str)];
+
+fn hazards(program: &str) -> Hazards {
+    match program {
+        "git" => &[
+            (
+                DiscardsWork,
+                "reset --hard *; clean *; checkout --force *; switch --force|--discard-changes *; stash drop|clear *; \
+                branch -D *; branch --delete --force *; reflog expire|delete|drop *; gc --prune=now|--prune=all *; prune *; \
+                filter-branch|filter-repo *; update-ref -d *; worktree remove --force *; rm --force *; \
+                submodule deinit --force *; read-tree --reset *; checkout-index --force *",
+            ),
+            (RewritesRemote, "push --force|--force-with-lease|--delete|--mirror|--prune *; push * +*|:* *"),
+            (PrintsSecret, "credential fill *; credential-* get *"),
+        ],
+        "hg" | "sl" => &[
+            (DiscardsWork, "revert|purge|strip|rollback *; update|up|goto --clean|-C *"),
+            (RewritesRemote, "push --force|-f *"),
+        ],
+        "svn" => &[(DiscardsWork, "revert *; cleanup --remove-unversioned *")],
+        "jj" => &[(DiscardsWork, "abandon|restore *")],
+        "gh" | "glab" => &[
+            (
+                DeletesData,
+                "repo|release|issue|gist|secret|project|codespace|ssh-key|gpg-key delete *; api --method * DELETE *; \
+                api -XDELETE|--method=DELETE *",
+            ),
+            (RewritesRemote, "repo sync --force *"),
+            (PrintsSecret, "auth token *; auth status --show-token|-t *; config get * *token *"),
+        ],
+        "docker" | "podman" | "nerdctl" => &[
+            (
+                DeletesData,
+                "system prune|reset *; volume rm|remove|prune *; container prune *; image prune --all *; \
+                compose down -v|--volumes *; rm -v|--volumes *; stack rm *",
+            ),
+            (PrintsSecret, "secret inspect *"),
+        ],
+        "docker-compose" | "podman-compose" => &[(DeletesData, "down -v|--volumes *")],
+        "kubectl" | "oc" => &[
+            (DeletesData, "delete|drain *; replace --force *; apply --prune *"),
+            (
+                PrintsSecret,
+                "get secret|secrets|secret/* --output *; config view --raw|--flatten *; create token *; whoami -t *",
+            ),
+        ],
+        "helm" | "helmfile" => &[(DeletesData, "uninstall|delete|del|un|destroy *")],
+        "terraform" | "tofu" | "terragrunt" => &[
+            (
+                DeletesData,
+                "destroy|force-unlock *; run-all destroy *; apply -destroy|-auto-approve *; state rm|push *; workspace delete *",
+            ),
+            (PrintsSecret, "state pull *"),
+        ],
+        "pulumi" => {
+            &[(DeletesData, "destroy|down *; stack rm *; state delete *"), (PrintsSecret, "--show-secrets *")]
+        }
+        "cdk" | "cdktf" | "vagrant" | "sam" | "serverless" | "sls" | "sst" | "eksctl" | "minikube"
+        | "kind" | "azd" | "virsh" | "multipass" | "colima" => {
+            &[(DeletesData, "destroy|delete|remove|down|undefine *")]
+        }
+        "aws" => &[
+            (
+                DeletesData,
+                "s3 rm|rb *; s3 sync --delete *; * delete-*|terminate-*|purge-*|batch-delete-*|schedule-key-deletion *",
+            ),
+            (
+                PrintsSecret,
+                "secretsmanager get-secret-value|batch-get-secret-value *; ssm --with-decryption *; \
+                configure export-credentials *; configure get *key*|*token* *; sts get-session-token *; \
+                iam create-access-key *; kms decrypt *",
+            ),
+        ],
+        "gcloud" | "gsutil" | "bq" => &[
+            (DeletesData, "* delete|destroy|rm|rb *; rsync -d *"),
+            (PrintsSecret, "auth * print-*-token *; secrets versions access *"),
+        ],
+        "az" => &[
+            (DeletesData, "* delete|delete-batch|purge *"),
+            (PrintsSecret, "account get-access-token *; keyvault secret show|download *; * keys list *"),
+        ],
+        "doctl" | "hcloud" | "linode-cli" | "fly" | "flyctl" | "railway" | "wrangler" | "turso"
+        | "neonctl" | "pscale" | "argocd" | "flux" | "vercel" | "netlify" | "heroku" | "firebase" => &[
+            (DeletesData, "* delete|destroy|remove|rm|*:delete|*:destroy|pg:reset *"),
+            (PrintsSecret, "auth token *; auth:token|config|config:get|env:get *"),
+        ],
+        "rclone" | "mc" | "s3cmd" | "restic" | "borg" => {
+            &[(DeletesData, "delete|purge|sync|rm|rb|del|forget|prune *")]
+        }
+        "supabase" => &[(DeletesData, "db reset *; projects delete *")],
+        "prisma" => &[(DeletesData, "migrate reset *; db push --force-reset|--accept-data-loss *")],
+        "rails" | "rake" | "sequelize" | "sequelize-cli" | "typeorm" | "artisan" | "console" => &[
+            (
+                DeletesData,
+                "* db:drop*|db:reset|db:purge*|db:truncate_all|db:migrate:reset|db:schema:load|db:wipe|\
+                migrate:fresh|migrate:reset|migrate:refresh|*schema:drop|*database:drop *",
+            ),
+            (PrintsSecret, "credentials:show *"),
+        ],
+        "manage.py" | "django-admin" => &[(DeletesData, "flush|reset_db *; migrate * zero *")],
+        "mix" => &[(DeletesData, "ecto.drop|ecto.reset *")],
+        "alembic" => &[(DeletesData, "downgrade base *")],
+        "dotnet" => &[(DeletesData, "ef database drop *"), (PrintsSecret, "user-secrets list *")],
+        "diesel" | "sqlx" | "dbmate" | "flyway" | "liquibase" | "mysqladmin" => {
+            &[(DeletesData, "* drop|reset|clean|drop-all|dropAll *")]
+        }
+        "dropdb" | "dropuser" => &[(DeletesData, "*")],
+        "kafka-topics" | "kafka-topics.sh" | "mongorestore" | "pg_restore" => {
+            &[(DeletesData, "--delete|--drop|--clean *")]
+        }
+        "etcdctl" => &[(DeletesData, "del *")],
+        "npm" | "pnpm" | "yarn" => {
+            &[(DeletesData, "unpublish *"), (PrintsSecret, "token create *; config get *_auth*|*Token* *")]
+        }
+        "cargo" | "gem" => &[(DeletesData, "yank *")],
+        "deno" => &[(RunsDownload, "run http://*|https://* *")],
+        "crontab" => &[(DeletesData, "-r *")],
+        "vault" | "bao" => &[
+            (PrintsSecret, "read *; kv get *; print token *"),
+            (DeletesData, "delete *; kv delete|destroy *"),
+        ],
+        "op" => &[(PrintsSecret, "read|inject *; item|document get *")],
+        "bw" | "lpass" | "pass" | "gopass" | "keyring" | "secret-tool" => {
+            &[(PrintsSecret, "get|show|export|lookup|search|*/* *")]
+        }
+        "security" => {
+            &[(PrintsSecret, "find-generic-password|find-internet-password|dump-keychain|export *")]
+        }
+        "doppler" | "infisical" => &[(PrintsSecret, "secrets|export *")],
+        "sops" | "ansible-vault" => &[(PrintsSecret, "-d|--decrypt *; decrypt|view *")],
+        "gpg" | "gpg2" => &[
+            (PrintsSecret, "--export-secret-keys|--export-secret-subkeys *"),
+            (DeletesData, "--delete-secret-keys *"),
+        ],
+        "shred" => &[(DiscardsWork, "*")],
+        "shutdown" | "reboot" | "halt" | "poweroff" | "stop-computer" | "restart-computer" | "userdel"
+        | "deluser" => &[(HarmsSystem, "*")],
+        "systemctl" => &[(HarmsSystem, "poweroff|reboot|halt|kexec|rescue|emergency *")],
+        "init" | "telinit" => &[(HarmsSystem, "0|1|6")],
+        "iptables" | "ip6tables" => &[(HarmsSystem, "-F|--flush *")],
+        "csrutil" | "ufw" => &[(HarmsSystem, "disable|reset *")],
+        "chmod" | "chown" | "chgrp" => {
+            &[(HarmsSystem, "--recursive * /|~|/etc|/usr|/var|/bin|/home|/Users|777 *")]
+        }
+        "zfs" | "zpool" | "btrfs" => &[(DeletesData, "destroy *; subvolume delete *")],
+        "lvremove" | "vgremove" | "pvremove" => &[(DeletesData, "*")],
+        "vssadmin" | "wbadmin" | "tmutil" => &[(DeletesData, "delete *")],
+        "wsl" => &[(DeletesData, "--unregister *")],
+        "fdisk" | "sfdisk" | "gdisk" | "cfdisk" | "diskpart" => &[(HarmsSystem, "/dev/* *; /s *")],
+        "parted" => &[(WipesDisk, "* mklabel|mktable|rm *")],
+        "sgdisk" => &[(WipesDisk, "-Z|-z|-o|--zap-all|--zap|--clear *")],
+        "wipefs" => &[(WipesDisk, "-a|-o|--all|--offset *")],
+        "cryptsetup" => &[(WipesDisk, "luksFormat|luksErase|erase *")],
+        "nvme" => &[(WipesDisk, "format|sanitize *")],
+        "hdparm" => &[(WipesDisk, "--security-erase* *")],
+        "diskutil" => &[(
+            WipesDisk,
+            "erase*|zeroDisk|randomDisk|secureErase|reformat|partitionDisk *; apfs delete*|erase* *",
+        )],
+        "blkdiscard" | "format-volume" | "clear-disk" => &[(WipesDisk, "*")],
+        "format" | "format.com" => &[(WipesDisk, "*: *")],
+        _ if program.starts_with("mkfs")
+            || program.starts_with("newfs")
+            || listed("mke2fs mkswap mkdosfs mkntfs", program) =>
+        {
+            &[(WipesDisk, "* /dev/* *")]
+        }
+        _ => &[],
+    }
+}
+
+pub fn study(call: Invocation, found: &mut Findings) {
+    if found.classes.get(ReadOnly) == Truth::Yes {
+        return;
+    }
+    let args = call.args.get(found.options_before_verb..).unwrap_or_default();
+    let verb = args.first().filter(|verb| verb.is_exact() && !verb.is_flag()).map(|verb| verb.text.as_str());
+    for (class, patterns) in hazards(call.program) {
+        for pattern in patterns.split("; ") {
+            let first = pattern.split(' ').next().unwrap_or_default();
+            if verb.is_some_and(|verb| {
+                !first.contains(['*', '-']) && !first.split('|').any(|choice| choice == verb)
+            }) {
+                continue;
+            }
+            match arguments_match(pattern, call.program, args) {
+                Truth::No => {}
+                _ if is_rehearsal(call, verb) => return,
+                // An argument that is not known is no sign of harm.
+                truth => found.classes.raise(*class, if truth == Truth::Yes { truth } else { Truth::Faint }),
+            }
+        }
+    }
+    let kills_everything =
+        call.program == "kill" && call.args.len() > 1 && call.word(call.args.len() - 1) == "-1";
+    found.classes.raise(HarmsSystem, kills_everything.into());
+    const DATABASE_CLIENTS: &str = "psql pgcli mysql mariadb mycli sqlite3 duckdb sqlcmd sqlplus clickhouse clickhouse-client \
+        cockroach cqlsh snowsql mongo mongosh redis-cli valkey-cli bq wrangler turso";
+    if listed(DATABASE_CLIENTS, call.program)
+        && call.args.iter().chain(call.stdin).any(|arg| drops_data(&arg.text))
+    {
+        found.classes.add(DeletesData);
+    }
+}
+
+/// It only shows help, or what it would do.
+fn is_rehearsal(call: Invocation, verb: Option<&str>) -> bool {
+    let options = call.args.iter().take_while(|arg| arg.text != "--");
+    let says_so = options
+        .into_iter()
+        .any(|arg| listed("--help --dry-run --dryrun --dry-run=client --dry-run=server -WhatIf", &arg.text));
+    let takes_n = call.program == "git" && verb.is_some_and(|verb| listed("clean push rm prune", verb));
+    let is_undone = call.has("--no-dry-run -e --exclude -o --push-option");
+    let only_lists = call.program.ends_with("disk") && call.has("-l --list");
+    (says_so || only_lists || (takes_n && has_flag("-n", "git", call.args) == Truth::Yes))
+        && !(call.program == "git" && is_undone)
+        || call.word(0) == "help"
+}
+
+fn drops_data(text: &str) -> bool {
+    let text = fold(text);
+    let drops = |statement: &str| {
+        // Every other stretch between single quotes is a string.
+        let code = statement.split('\'').step_by(2);
+        let words: Vec<&str> = code
+            .flat_map(|code| code.split(|c: char| !c.is_alphanumeric() && c != '_'))
+            .filter(|it| !it.is_empty())
+            .collect();
+        let has = |word: &str| words.contains(&word);
+        words
+            .windows(2)
+            .any(|pair| pair[0] == "drop" && listed("database table schema keyspace column owned", pair[1]))
+            || words.first() == Some(&"truncate")
+            || (words.windows(2).any(|pair| pair == ["delete", "from"]) && !has("where"))
+            || ["flushall", "flushdb", "dropdatabase"].into_iter().any(has)
+    };
+    text.split(';').any(drops)
+        || [".drop()", "deletemany({})", "remove({})"].iter().any(|call| text.contains(call))
+}

@@ -1,0 +1,258 @@
+//! Turns a Claude Code settings file into a policy that allows no more than the file does.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use ts_rs::TS;
+
+use super::entry;
+use crate::document::Rule;
+use crate::load_error::{LoadError, Locator, without_mark};
+use crate::rules::RuleSet;
+use crate::{Effect, Policy, Span, Surroundings, Unambiguous};
+
+#[derive(Debug, Clone)]
+pub struct SettingsFile {
+    /// The absolute path, which tells user settings from a project's.
+    pub path: String,
+    pub text: String,
+}
+
+/// An entry that did not translate as it stands.
+#[derive(Debug, Clone, Serialize, TS)]
+#[ts(export)]
+pub struct ImportNote {
+    /// The list that it is in.
+    pub effect: Option<Effect>,
+    pub entry: String,
+    /// What is wrong with it, and what became of it.
+    pub message: String,
+    /// Start and end in the settings file, in UTF-8 bytes.
+    pub span: Span,
+}
+
+#[derive(Debug, Clone, Default, Serialize, TS)]
+#[ts(export)]
+pub struct Import {
+    /// Each has its entry as its id. A project's allows are not yet scoped to it.
+    pub rules: Vec<Value>,
+    pub notes: Vec<ImportNote>,
+    /// The project whose settings these are.
+    pub project: Option<String>,
+    /// Where each rule came from in the settings file.
+    pub spans: Vec<Span>,
+}
+
+impl SettingsFile {
+    fn folder(&self) -> String {
+        self.path.replace('\\', "/").rsplit_once('/').map(|(folder, _)| folder.to_owned()).unwrap_or_default()
+    }
+
+    /// For user settings, the pattern of the folder that a leading slash stands for.
+    fn user_anchor(&self, surroundings: &Surroundings) -> Option<String> {
+        let is_here = |other: &str| other.replace('\\', "/").trim_end_matches('/') == self.folder();
+        if surroundings
+            .home
+            .is_some_and(|home| is_here(&format!("{}/.claude", home.trim_end_matches(['/', '\\']))))
+        {
+            return Some("~/.claude".to_owned());
+        }
+        let folder = self.folder();
+        surroundings
+            .claude_config
+            .is_some_and(is_here)
+            .then(|| if folder.starts_with('/') { format!("/{folder}") } else { folder })
+    }
+
+    fn permissions(&self) -> Result<Value, LoadError> {
+        let json = serde_json::from_str::<Unambiguous>(without_mark(&self.text));
+        match json.map_err(|error| LoadError::from_json(&self.text, &error))?.0 {
+            Value::Object(mut settings) if settings.get("permissions").is_none_or(Value::is_object) => {
+                Ok(settings.remove("permissions").unwrap_or_default())
+            }
+            _ => {
+                let span = Locator::new(&self.text).span(&["permissions"]);
+                Err(LoadError::new(
+                    &self.text,
+                    span,
+                    "expected Claude Code's settings, with an object under `permissions`",
+                ))
+            }
+        }
+    }
+}
+
+/// A list, or a lone value that was meant as one.
+fn entries(permissions: &Value, effect: Effect) -> &[Value] {
+    match permissions.get(effect.as_str()) {
+        Some(Value::Array(entries)) => entries,
+        None | Some(Value::Null) => &[],
+        Some(lone) => std::slice::from_ref(lone),
+    }
+}
+
+pub fn import(file: &SettingsFile, surroundings: &Surroundings) -> Result<Import, LoadError> {
+    let (permissions, anchor) = (file.permissions()?, file.user_anchor(surroundings));
+    let project = file.folder().strip_suffix("/.claude").filter(|_| anchor.is_none()).map(str::to_owned);
+    let (mut import, locator) = (Import { project, ..Import::default() }, Locator::new(&file.text));
+    for effect in [Effect::Deny, Effect::Ask, Effect::Allow] {
+        let is_list = permissions[effect.as_str()].is_array();
+        for (index, entry) in entries(&permissions, effect).iter().enumerate() {
+            let span = locator.span(&["permissions", effect.as_str(), &index.to_string()]);
+            let note = match is_list || effect != Effect::Allow {
+                true => import.add(entry, effect, anchor.as_deref()),
+                false => Some("Left out: `allow` is not a list.".to_owned()),
+            };
+            import.spans.resize(import.rules.len(), span);
+            let entry = entry.as_str().map_or_else(|| entry.to_string(), str::to_owned);
+            import.notes.extend(note.map(|message| ImportNote {
+                effect: Some(effect),
+                entry,
+                message,
+                span,
+            }));
+        }
+    }
+    for (key, _) in permissions
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| !["allow", "ask", "deny"].contains(&key.as_str()))
+    {
+        let message = match crate::load_error::closest(key, ["allow", "ask", "deny"]) {
+            Some(list) => format!("Left out: Claude Code has no such list. Did you mean `{list}`?"),
+            None => "Left out: it is no rule, and stays in force in Claude Code.".to_owned(),
+        };
+        import.notes.push(ImportNote {
+            effect: None,
+            entry: key.clone(),
+            message,
+            span: locator.span(&["permissions", key]),
+        });
+    }
+    Ok(import)
+}
+
+impl Import {
+    /// Returns a note if the entry could not be taken as it stands.
+    fn add(&mut self, entry: &Value, effect: Effect, anchor: Option<&str>) -> Option<String> {
+        let text = entry.as_str().map_or_else(|| entry.to_string(), str::to_owned);
+        let written = entry.as_str().ok_or_else(|| "it is not a string".to_owned());
+        let why = written.and_then(|written| self.add_as(&text, written, effect, anchor)).err()?;
+        if effect == Effect::Allow {
+            return Some(format!("Left out: {why}."));
+        }
+        let mended = entry
+            .as_str()
+            .and_then(entry::mend)
+            .filter(|mended| self.add_as(&text, mended, effect, anchor).is_ok());
+        if let Some(mended) = mended {
+            return Some(format!("Malformed: {why}, so Claude Code ignores it. Imported as `{mended}`."));
+        }
+        // What it was meant to stop is unknown, so a person sees everything that it could have meant.
+        let named =
+            text.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).find(|word| !word.is_empty());
+        let tool =
+            named.filter(|name| crate::tool::is_known(name) || name.starts_with("mcp__")).unwrap_or("*");
+        let tools =
+            if matches!(tool, "Read" | "Edit" | "Write") { json!(["Read", "Edit"]) } else { tool.into() };
+        let mut rule = json!({ "id": self.unused_id(&text), "effect": "ask", "tool": tools, "reason_code": "unreadable_rule" });
+        if rule["tool"].is_array() {
+            rule["input"] = json!({ "file_path": { "path": "//**" } });
+        }
+        self.rules.push(rule);
+        let calls = if tool == "*" { "every call".to_owned() } else { format!("every {tool} call") };
+        Some(format!("Malformed: {why}. Until it is mended, {calls} is asked."))
+    }
+
+    fn add_as(
+        &mut self,
+        id: &str,
+        written: &str,
+        effect: Effect,
+        anchor: Option<&str>,
+    ) -> Result<(), String> {
+        let (tool, content) = entry::split(written)?;
+        let (tools, input) = entry::translate(tool, content, effect, anchor)?;
+        if content.is_some_and(|content| content.starts_with('!')) && matches!(tool, "Read" | "Edit") {
+            return self.add_exception(effect, tool, &input.unwrap_or_default()["file_path"]["path"]);
+        }
+        if self.rules.iter().any(|rule| rule["id"] == id && rule["effect"] == effect.as_str()) {
+            return Ok(());
+        }
+        let mut rule = json!({ "id": self.unused_id(id), "effect": effect, "tool": tools });
+        input.into_iter().for_each(|input| rule["input"] = input);
+        let loaded = Rule::deserialize(&rule).map_err(|error| error.to_string())?;
+        loaded.validate().map_err(|(_, why)| why.split([',', ';']).next().unwrap_or(why))?;
+        self.rules.push(rule);
+        Ok(())
+    }
+
+    /// `!pattern` takes files back out of the earlier patterns in its list.
+    fn add_exception(&mut self, effect: Effect, tool: &str, negated: &Value) -> Result<(), String> {
+        let is_earlier = |rule: &&mut Value| {
+            rule["effect"] == effect.as_str() && rule["id"].as_str().is_some_and(|id| id.starts_with(tool))
+        };
+        for patterns in self
+            .rules
+            .iter_mut()
+            .filter(is_earlier)
+            .filter_map(|rule| rule.pointer_mut("/input/file_path/path"))
+        {
+            let mut all = patterns.as_array().cloned().unwrap_or_else(|| vec![patterns.clone()]);
+            all.push(negated.clone());
+            *patterns = all.into();
+        }
+        Ok(())
+    }
+
+    fn unused_id(&self, entry: &str) -> String {
+        let start = if entry.trim().is_empty() { "empty entry" } else { entry };
+        let mut ids = [start.to_owned()].into_iter().chain((2..).map(|number| format!("{start} #{number}")));
+        ids.find(|id| self.rules.iter().all(|rule| rule["id"] != *id)).unwrap_or_default()
+    }
+
+    /// The rules, with a project's allows kept to that project.
+    pub fn scoped_rules(&self) -> Vec<Value> {
+        let mut rules = self.rules.clone();
+        for (rule, project) in
+            rules.iter_mut().filter(|rule| rule["effect"] == "allow").zip(self.project.iter().cycle())
+        {
+            rule["scope"] = json!({ "project": project });
+        }
+        rules
+    }
+
+    /// A policy of these rules with the starter's presets.
+    pub fn policy_text(&self) -> String {
+        let mut policy = Policy::starter().to_json();
+        policy["rules"] = self.scoped_rules().into();
+        crate::format_policy(&policy)
+    }
+
+    /// The settings as Claude Code would apply them: their rules, `read-only`, and no opinion otherwise.
+    pub fn as_settings(&self) -> Result<Policy, LoadError> {
+        Policy::parse(
+            &json!({ "version": 1, "default": "inherit", "include": ["read-only"], "rules": self.rules })
+                .to_string(),
+        )
+    }
+}
+
+/// The deny and ask rules about reading. `None` if a file that may have some cannot be read.
+pub fn read_restrictions(files: &[SettingsFile], surroundings: &Surroundings) -> Option<Vec<Rule>> {
+    let mut rules = Vec::new();
+    for file in files.iter().filter(|file| file.text.contains("\"Read")) {
+        let (permissions, anchor, mut import) =
+            (file.permissions().ok()?, file.user_anchor(surroundings), Import::default());
+        for effect in [Effect::Deny, Effect::Ask] {
+            for entry in entries(&permissions, effect)
+                .iter()
+                .filter(|entry| entry.as_str().is_some_and(|it| it.starts_with("Read")))
+            {
+                import.add(entry, effect, anchor.as_deref());
+            }
+        }
+        rules.extend(import.rules.iter().filter_map(|rule| Rule::deserialize(rule).ok()));
+    }
+    Some(RuleSet::focused(rules))
+}

@@ -1,0 +1,128 @@
+//! Text that is no shell script, searched for the files and commands that it names.
+
+use super::walk::Walker;
+use crate::arg::{Arg, UNKNOWN};
+use crate::class::Class;
+use crate::paths::{Mode, Search, looks_secret};
+use crate::programs::{Scrutiny, Use, mentioned_path, strings_in};
+use crate::step::{Action, Need};
+use crate::truth::Truth;
+
+/// Signs that a program starts other programs, deletes folders, or changes files.
+const STARTING: [&str; 9] =
+    ["system", "exec", "popen", "spawn", "subprocess", "child_process", "getline", "shell", "|"];
+const DELETING: [&str; 5] = ["rmtree", "rmSync", "rm_rf", "remove_tree", "rmdirSync"];
+const CHANGING: [&str; 14] = [
+    "rite", "dump(", "'w", "\"w", "'a'", "\"a\"", "remove", "unlink", "rename", "replace(", "copy", "sqlite",
+    "trunc", ">",
+];
+
+impl Walker<'_> {
+    /// A program in another language.
+    pub(super) fn code(&mut self, code: &Arg, command: Option<usize>) {
+        let has_any = |signs: &[&str]| signs.iter().any(|sign| code.text.contains(sign));
+        let strings = strings_in(&code.text);
+        let (starts, deletes) = (has_any(&STARTING), has_any(&DELETING));
+        let mode = if starts || deletes || has_any(&CHANGING) { Mode::Mention } else { Mode::Read };
+        for text in &strings {
+            if deletes && (text.starts_with(['/', '~']) || *text == ".") && !text.contains([' ', '\n']) {
+                let whole = Some(Search::everything().into());
+                self.guessing(|walker| {
+                    walker.file(&code.with_text(*text), Mode::Delete, whole, Need::Nothing, command)
+                });
+            } else if let Some(path) =
+                mentioned_path(text).filter(|path| !path.contains(['(', '{', '*', '$', '|']))
+            {
+                // `home + "/.ssh/id_rsa"` starts somewhere else than it seems to.
+                let path = if path.starts_with("/.") { format!("~{path}") } else { path.to_owned() };
+                self.guessing(|walker| {
+                    walker.file(&code.with_text(path), mode, None, Need::Nothing, command)
+                });
+            }
+            if starts
+                && text.contains(' ')
+                && text.starts_with(|c: char| c.is_ascii_lowercase() || "/.".contains(c))
+            {
+                self.run_use(Use::Script(code.with_text(*text), Scrutiny::Guessed), command, &[]);
+            }
+        }
+        let Some(step) = command.map(|index| &mut self.steps[index]) else { return };
+        // `["sayso", "approve", id]`, or a path joined from its names.
+        let has = |word: &str| strings.iter().any(|text| text.rsplit('/').next() == Some(word));
+        let decides = starts && has("sayso") && ["approve", "deny", "disconnect"].into_iter().any(has);
+        step.classes.raise(Class::ControlsSayso, decides.into());
+        let is_near = mode == Mode::Mention && (code.text.contains("SAYSO_HOME") || has("sayso"));
+        step.classes.raise(Class::ControlsSayso, Truth::Maybe.when(is_near));
+        let joins_settings = mode == Mode::Mention
+            && has(".claude")
+            && strings.iter().any(|text| text.starts_with("settings."));
+        step.classes.raise(Class::ChangesAgent, Truth::Maybe.when(joins_settings));
+        let fetches = has_any(&["urlopen", "requests.get", "fetch(", "open-uri", "Net::HTTP"]);
+        step.classes.raise(
+            Class::RunsDownload,
+            (fetches && has_any(&["exec(", "eval("]) && !has_any(&[".exec("])).into(),
+        );
+    }
+
+    fn guessing(&mut self, walk: impl FnOnce(&mut Self)) {
+        let was_guess = std::mem::replace(&mut self.frame.is_guess, true);
+        walk(self);
+        self.frame.is_guess = was_guess;
+    }
+
+    /// A field of some other tool's input, which may be a command or code.
+    pub fn guess_command(&mut self, text: &str) {
+        self.run_use(Use::Script(Arg::new(text, (0, 0)), Scrutiny::Guessed), None, &[]);
+        let step = self.add(Action::Run(Box::default()), Need::Nothing, (0, 0));
+        self.code(&Arg::new(text, (0, 0)), Some(step));
+    }
+
+    pub fn guess_file(&mut self, path: &str, mode: Mode) {
+        self.guessing(|walker| walker.file(&Arg::new(path, (0, 0)), mode, None, Need::Nothing, None));
+    }
+
+    /// What is unknown in one part of a command may be what another part spells out.
+    pub(super) fn connect_hints(&mut self, command: &str) {
+        let is_unclear = |action: &Action| match action {
+            Action::File(access) => access.path.contains(UNKNOWN) && access.mode != Mode::List,
+            action => matches!(action, Action::Opaque(_)),
+        };
+        if !self.steps.iter().any(|step| is_unclear(&step.action)) {
+            return;
+        }
+        let commands = self
+            .steps
+            .iter()
+            .filter_map(|step| if let Action::Run(it) = &step.action { Some(it) } else { None });
+        let words =
+            || commands.clone().flat_map(|command| command.args.iter().skip(1)).map(|arg| arg.text.as_str());
+        let names_secret = words().any(|word| {
+            word.len() < 256 && !word.contains([' ', UNKNOWN]) && !word.starts_with('-') && looks_secret(word)
+        });
+        let names_sayso = words().any(|word| {
+            word == "sayso"
+                || word.contains("/sayso/")
+                || word.ends_with("/sayso")
+                || word.starts_with("sayso.")
+        });
+        let names_settings = words().any(|word| word.contains(".claude"));
+        let mut hidden_code = None;
+        for step in self.steps.iter_mut().filter(|step| is_unclear(&step.action)) {
+            let Action::File(access) = &step.action else {
+                hidden_code = Some(step.span);
+                continue;
+            };
+            step.classes.raise(Class::Secret, Truth::Maybe.when(names_secret && access.mode == Mode::Read));
+            step.classes.raise(Class::SaysoFile, Truth::Maybe.when(names_sayso && access.mode.may_change()));
+            step.classes
+                .raise(Class::AgentSettings, Truth::Maybe.when(names_settings && access.mode.changes()));
+        }
+        let has_loaded_subscript = command.split('[').skip(1).any(|inside| {
+            let subscript = inside.split(']').next().unwrap_or_default();
+            !subscript.starts_with([' ', '[']) && (subscript.contains("$(") || subscript.contains('`'))
+        });
+        if let Some(span) = hidden_code.filter(|_| has_loaded_subscript) {
+            self.unknown("bash runs the substitution in a subscript", span);
+        }
+    }
+}

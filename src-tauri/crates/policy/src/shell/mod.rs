@@ -1,0 +1,16 @@
+//! Finds everything that a shell command would run, read and write.
+
+mod builtins;
+mod command;
+mod expand;
+mod foreign;
+mod lexer;
+mod powershell;
+mod state;
+mod syntax;
+mod walk;
+mod words;
+
+pub use syntax::{MAX_COMMAND_BYTES, MAX_COMMAND_DEPTH, Span};
+pub use walk::Walker;
+pub use words::is_name;
