@@ -5,7 +5,7 @@ import { join } from "node:path";
 import test from "node:test";
 import { Claude, bash, tool } from "../support/claude.mjs";
 import { Machine, SAYSO, until } from "../support/sayso.mjs";
-import { policy, rule, settled, shown } from "./support.mjs";
+import { policy, rule, settled, shown } from "../support/records.mjs";
 
 test("an approved call runs once, and a denied one gives the model the message", async (t) => {
   const machine = new Machine(t, policy(rule("ask", "held")));

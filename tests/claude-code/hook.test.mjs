@@ -5,7 +5,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
 import { Machine, SAYSO, until } from "../support/sayso.mjs";
-import { policy, rule } from "./support.mjs";
+import { policy, rule } from "../support/records.mjs";
 
 const HOOK = ["hook", "claude-code"];
 const ALLOW_ALL = policy({ id: "all", effect: "allow", tool: ["Bash", "refund"] });

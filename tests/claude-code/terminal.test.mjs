@@ -5,7 +5,7 @@ import { join } from "node:path";
 import test from "node:test";
 import { Claude, bash, tool } from "../support/claude.mjs";
 import { Machine, until } from "../support/sayso.mjs";
-import { policy, pretendWindowIsOpen, rule, settled, shown } from "./support.mjs";
+import { policy, pretendWindowIsOpen, rule, settled, shown } from "../support/records.mjs";
 
 const DIALOG = /Do you want to proceed/;
 
@@ -14,17 +14,6 @@ async function session(t, rules, script, { settings, mode } = {}) {
   const claude = await Claude.on(machine, script, { settings });
   const open = () => claude.interactive({ mode });
   return { machine, claude, open };
-}
-
-/** A new dialog ignores keys for a moment, so the key is pressed until the dialog has gone. */
-async function answerDialog(terminal, about, key) {
-  const dialog = new RegExp(`${about}[^]*${DIALOG.source}`);
-  const current = async () => (await terminal.screen()).split(/─{20,}/).at(-1);
-  await until(`the dialog about ${about}`, async () => dialog.test(await current()));
-  await until(`the dialog about ${about} to close`, async () => {
-    await terminal.press(key);
-    return until("it", async () => !dialog.test(await current()), 3000).catch(() => false);
-  });
 }
 
 const summary = ({ approval, decision, write_back, context }) => [
@@ -63,7 +52,7 @@ test("the terminal answers first", async (t) => {
   const { machine, claude, open } = await session(t, [rule("ask", "held")], script);
   const terminal = await open();
   await machine.pending("t1");
-  await answerDialog(terminal, "held-a", "1");
+  await terminal.answerDialog("held-a", "1");
   assert.deepEqual(summary(await settled(machine, "t1")), ["approved", "terminal", "terminal", false]);
   assert.match((await machine.run(["deny", "t1"])).stderr, /already approved by terminal/);
 
@@ -75,7 +64,7 @@ test("the terminal answers first", async (t) => {
   await terminal.shows(/2\. No, /);
   await terminal.type("use c");
   await terminal.shows(/No, use c/);
-  await answerDialog(terminal, "held-b", "Enter");
+  await terminal.answerDialog("held-b", "Enter");
   const refused = await settled(machine, "t2");
   assert.deepEqual(summary(refused), ["denied", "terminal", "terminal", false]);
   assert.equal(refused.decision.message, "use c");
@@ -86,7 +75,7 @@ test("a Yes closes the entry while a command that leaves no trace still runs", a
   const { machine, claude, open } = await session(t, [rule("ask", "tail")], [bash("t1", "tail -f /dev/null")]);
   const terminal = await open();
   await machine.pending("t1");
-  await answerDialog(terminal, "tail", "1");
+  await terminal.answerDialog("tail", "1");
   assert.deepEqual(summary(await settled(machine, "t1")), ["approved", "terminal", "terminal", false]);
   assert.deepEqual(claude.results(), []);
   await terminal.press("Escape");
@@ -102,7 +91,7 @@ for (const [verb, status] of [["deny", "denied"], ["approve", "approved"]]) {
     // The hook has written all that it will. Stopped, it cannot see the terminal's answer before the queue's.
     const hook = await waitingHook(machine, terminal);
     process.kill(hook, "SIGSTOP");
-    await answerDialog(terminal, "held", "1");
+    await terminal.answerDialog("held", "1");
     await claude.result("t1");
     await machine.json([verb, "t1"]);
     process.kill(hook, "SIGCONT");
@@ -122,7 +111,7 @@ test("Esc refuses a call in the dialog, and during a run it leaves unknown whose
   const { machine, claude, open } = await session(t, [rule("ask", "held")], script);
   const terminal = await open();
   await machine.pending("t1");
-  await answerDialog(terminal, "held", "Escape");
+  await terminal.answerDialog("held", "Escape");
   assert.deepEqual(summary(await settled(machine, "t1")), ["denied", "terminal", "terminal", false]);
   assert.ok(!claude.made("held"));
 
@@ -200,7 +189,7 @@ test("with no window, a subagent's prompt is left to the terminal, whose answer 
   const terminal = await open();
   await terminal.shows(DIALOG);
   assert.deepEqual(await machine.json(["queue"]), []);
-  await answerDialog(terminal, "held", "1");
+  await terminal.answerDialog("held", "1");
   assert.deepEqual(summary(await settled(machine, "s1")), ["approved", "terminal", "terminal", false]);
   assert.ok(claude.made("held"));
 });

@@ -12,6 +12,9 @@ const BIN_DIR = process.env.SAYSO_BIN_DIR ?? join(process.env.CARGO_TARGET_DIR ?
 export const SAYSO = join(BIN_DIR, "sayso");
 export const DESKTOP = join(BIN_DIR, "sayso-desktop");
 
+// First on the PATH, so that Sayso never finds an agent that the user installed.
+export const AGENT_BIN = join(REPO, "tests/node_modules/.bin");
+
 export const jsonLines = (text) => text.split("\n").filter(Boolean).map((line) => JSON.parse(line));
 
 /** Polls until `probe` returns something truthy, and returns that. */
@@ -35,7 +38,7 @@ export class Machine {
     this.saysoHome = join(this.root, "sayso");
     this.project = join(this.root, "project");
     for (const folder of [this.home, this.saysoHome, this.project]) mkdirSync(folder);
-    this.env = { PATH: process.env.PATH, HOME: this.home, SAYSO_HOME: this.saysoHome, LANG: "C.UTF-8" };
+    this.env = { PATH: `${AGENT_BIN}:${process.env.PATH}`, HOME: this.home, SAYSO_HOME: this.saysoHome, LANG: "C.UTF-8" };
     this.onEnd(() => rmSync(this.root, { recursive: true, force: true, maxRetries: 10 }));
     t.after(async () => {
       for (const cleanup of this.#cleanups.reverse()) await cleanup();

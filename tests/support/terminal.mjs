@@ -62,6 +62,17 @@ export class Terminal {
     return this.#tmux("send-keys", ...keys);
   }
 
+  /** Answers Claude Code's dialog. A new one ignores keys for a moment, so the key is pressed until it has gone. */
+  async answerDialog(about, key) {
+    const dialog = new RegExp(`${about}[^]*Do you want to proceed`, "i");
+    const isShown = async () => dialog.test((await this.screen()).split(/─{20,}/).at(-1));
+    await until(`the dialog about ${about}`, isShown);
+    await until(`the dialog about ${about} to close`, async () => {
+      await this.press(key);
+      return until("it", async () => !(await isShown()), 3000).catch(() => false);
+    });
+  }
+
   type(text) {
     return this.#tmux("send-keys", "-l", text);
   }

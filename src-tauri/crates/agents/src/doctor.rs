@@ -52,6 +52,10 @@ type Check = fn(&Patient) -> Vec<Finding>;
 const CHECKS: &[Check] = &[
     check_store, //
     check_policy,
+    crate::claude_code::check,
+    crate::codex::check,
+    crate::gemini::check,
+    crate::mcp::check,
     crate::managed::checkup::check,
 ];
 

@@ -42,6 +42,8 @@ enum Command {
         #[arg(long)]
         agent_sdk: bool,
     },
+    /// Stand between an MCP client, on standard input and output, and a server
+    Mcp(crate::mcp::Gate),
     /// Put an agent's calls before the policy
     #[command(subcommand)]
     Connect(crate::connect::Connect),
@@ -69,6 +71,7 @@ impl Cli {
             Command::Check(check) => check.run(home, out),
             Command::Ask { agent_sdk: true } => Ok(sayso_agents::claude_code::sdk_callback()),
             Command::Ask { agent_sdk: false } => crate::ask::run(home, out),
+            Command::Mcp(gate) => gate.run(home),
             Command::Connect(connect) => connect.run(home, out),
             Command::Disconnect(disconnect) => disconnect.run(home, out),
             Command::Hook(hook) => Ok(hook.agent.answer()),

@@ -6,8 +6,8 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
-use sayso_agents::claude_code;
-use sayso_agents::local::{HookChange, HookState};
+use sayso_agents::local::{HookChange, HookFile, HookState};
+use sayso_agents::{claude_code, codex, gemini};
 use sayso_desk::Home;
 
 use crate::output::{Output, say};
@@ -16,6 +16,12 @@ use crate::output::{Output, say};
 pub enum Connect {
     /// Add Sayso's hooks to Claude Code's user settings
     ClaudeCode,
+    /// Add Sayso's hook to Codex's hooks.json, and mark it as trusted there
+    Codex,
+    /// Add Sayso's hook to Gemini CLI's user settings
+    Gemini,
+    /// Put the gate in front of the servers in an MCP client's configuration
+    Mcp(crate::mcp::ClientFile),
     /// Govern hosted Managed Agents sessions. The API key comes from ANTHROPIC_API_KEY, else from standard input
     Managed(crate::managed::Connect),
 }
@@ -24,6 +30,12 @@ pub enum Connect {
 pub enum Disconnect {
     /// Take Sayso's hooks out of Claude Code's user settings
     ClaudeCode,
+    /// Take Sayso's hook out of Codex's hooks.json
+    Codex,
+    /// Take Sayso's hook out of Gemini CLI's user settings
+    Gemini,
+    /// Restore the servers in an MCP client's configuration
+    Mcp(crate::mcp::ClientFile),
     /// Remove hosted connections and their keys: those named, or every one
     Managed(crate::managed::Disconnect),
 }
@@ -31,7 +43,12 @@ pub enum Disconnect {
 impl Connect {
     pub fn run(self, home: &Home, out: &mut Output) -> Result<ExitCode> {
         match self {
-            Self::ClaudeCode => connect_claude_code(out),
+            Self::ClaudeCode => connect("Claude Code", &claude_code::settings()?, out),
+            Self::Codex => connect_codex(out),
+            Self::Gemini => {
+                connect("Gemini CLI", &gemini::settings()?, out).inspect(|_| say(gemini::UNTRUSTED_FOLDERS))
+            }
+            Self::Mcp(file) => file.connect(home, out),
             Self::Managed(managed) => managed.run(home, out),
         }
     }
@@ -41,16 +58,34 @@ impl Disconnect {
     pub fn run(self, home: &Home, out: &mut Output) -> Result<ExitCode> {
         match self {
             Self::ClaudeCode => disconnected("Claude Code", &claude_code::disconnect()?, out),
+            Self::Codex => disconnected("Codex", &codex::settings()?.disconnect()?, out),
+            Self::Gemini => disconnected("Gemini CLI", &gemini::settings()?.disconnect()?, out),
+            Self::Mcp(file) => file.disconnect(out),
             Self::Managed(managed) => managed.run(home, out),
         }
     }
 }
 
-fn connect_claude_code(out: &mut Output) -> Result<ExitCode> {
+fn connect(agent: &str, settings: &HookFile, out: &mut Output) -> Result<ExitCode> {
     let sayso = this_binary()?;
-    let code = connected("Claude Code", &claude_code::connect(&sayso)?, out)?;
-    if claude_code::status(&sayso)?.state == HookState::SwitchedOff {
-        say("No hook will run until you remove \"disableAllHooks\" from that file.");
+    let change = settings.connect(&sayso)?;
+    let (state, file) =
+        (if change.changed { "is now" } else { "was already" }, change.settings_file.display());
+    let code = report(&change, format!("{agent} {state} connected in {file}."), out)?;
+    if settings.status(&sayso)?.state == HookState::SwitchedOff {
+        say("That file also switches hooks off, so no call meets the policy until you remove that setting.");
+    }
+    Ok(code)
+}
+
+fn connect_codex(out: &mut Output) -> Result<ExitCode> {
+    let settings = codex::settings()?;
+    let code = connect("Codex", &settings, out)?;
+    match codex::trust(&settings) {
+        Ok(()) => say("The hook is marked as trusted in Codex's configuration."),
+        Err(error) => {
+            say(format_args!("Codex will SKIP the hook until you trust it with /hooks there ({error})."))
+        }
     }
     Ok(code)
 }
@@ -64,12 +99,6 @@ pub fn this_binary() -> Result<PathBuf> {
         .map(|folder| folder.join(name))
         .find(|link| link.is_absolute() && fs::canonicalize(link).is_ok_and(|target| target == binary));
     Ok(linked.unwrap_or(binary))
-}
-
-fn connected(agent: &str, change: &HookChange, out: &mut Output) -> Result<ExitCode> {
-    let (state, file) =
-        (if change.changed { "is now" } else { "was already" }, change.settings_file.display());
-    report(change, format!("{agent} {state} connected. The hooks are in {file}."), out)
 }
 
 fn disconnected(agent: &str, change: &HookChange, out: &mut Output) -> Result<ExitCode> {

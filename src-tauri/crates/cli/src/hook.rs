@@ -4,7 +4,7 @@ use std::env;
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
-use sayso_agents::claude_code;
+use sayso_agents::{claude_code, codex, gemini};
 
 #[derive(Args)]
 pub struct Hook {
@@ -14,12 +14,16 @@ pub struct Hook {
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Agent {
     ClaudeCode,
+    Codex,
+    Gemini,
 }
 
 impl Agent {
     pub fn answer(self) -> ExitCode {
         match self {
             Self::ClaudeCode => claude_code::hook(),
+            Self::Codex => codex::hook(),
+            Self::Gemini => gemini::hook(),
         }
     }
 }

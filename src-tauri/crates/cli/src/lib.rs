@@ -8,6 +8,7 @@ mod doctor;
 mod hook;
 mod log;
 mod managed;
+mod mcp;
 mod output;
 mod policy_files;
 mod review;

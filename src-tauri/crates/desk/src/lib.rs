@@ -13,6 +13,7 @@ pub mod hosted;
 mod platform;
 mod policy_file;
 mod record;
+mod reply;
 mod request;
 pub mod secrets;
 mod store;

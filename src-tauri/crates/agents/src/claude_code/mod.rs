@@ -1,5 +1,6 @@
 //! Claude Code, through its command hooks, and the Agent SDKs, whose callbacks get the same events.
 
+mod checks;
 mod connect;
 mod dialog;
 mod follow;
@@ -8,6 +9,7 @@ mod prompt;
 mod transcript;
 mod wire;
 
-pub use connect::{config_folder, connect, disconnect, status};
+pub(crate) use checks::check;
+pub use connect::{config_folder, connect, disconnect, settings, status};
 pub use follow::{FOLLOW_COMMAND, follow};
 pub use hook::{hook, sdk_callback};

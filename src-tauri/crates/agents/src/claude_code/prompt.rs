@@ -57,6 +57,9 @@ impl Hook {
 
         let is_denied = verdict.effect == Effect::Deny;
         let is_ours = judgement.verdict.effect == Effect::Ask;
+        if self.front == Front::Headless && !is_denied && !self.queues_headless_prompt(is_ours)? {
+            return Ok(Reply::NoOpinion);
+        }
         let judgement = if is_denied || is_ours { judgement } else { as_own_prompt(judgement) };
         let call = match earlier.filter(|_| !is_denied) {
             Some(earlier) => earlier.call.id,
@@ -77,8 +80,6 @@ impl Hook {
                 "The session is in {} mode, in which Sayso allows nothing.",
                 self.mode()
             ))),
-            Front::Headless if !self.may_allow() || self.question().is_some() => Ok(Reply::NoOpinion),
-            Front::Headless if !is_ours && !self.config()?.queue_headless_prompts => Ok(Reply::NoOpinion),
             Front::Sdk | Front::Headless => {
                 let asker = Asker::watch(self.agent())?;
                 let ticket = self.desk.hold(call, &judgement, self.terms(false))?;
@@ -114,8 +115,10 @@ impl Hook {
         }
     }
 
-    fn config(&self) -> sayso_desk::Result<Config> {
-        self.desk.home().config("claude_code")
+    fn queues_headless_prompt(&self, is_ours: bool) -> sayso_desk::Result<bool> {
+        let opted_in =
+            || self.desk.home().config("claude_code").map(|config: Config| config.queue_headless_prompts);
+        Ok(self.may_allow() && self.question().is_none() && (is_ours || opted_in()?))
     }
 
     /// Gives the request its id, and returns the logged call that this prompt is for.

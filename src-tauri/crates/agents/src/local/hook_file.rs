@@ -39,18 +39,35 @@ pub enum HookState {
     SwitchedOff,
 }
 
-pub(crate) struct HookFile {
-    pub path: PathBuf,
-    pub dialect: Dialect,
+/// An agent's user settings, and the hooks that Sayso wants there.
+pub struct HookFile {
+    pub(crate) path: PathBuf,
+    pub(crate) dialect: Dialect,
     /// The word after `sayso hook`.
-    pub agent: &'static str,
+    pub(crate) agent: &'static str,
+    /// Each event with its handler, given the binary to run.
+    pub(crate) hooks: fn(&Path) -> Vec<Wanted>,
+    pub(crate) switches_hooks_off: fn(&Value) -> bool,
 }
 
-/// An event, and the handler that it should have.
 pub(crate) type Wanted = (&'static str, Value);
 
+/// 24 days, which is about the longest wait that a JavaScript timer can hold.
+pub(crate) const HOOK_TIMEOUT_SECONDS: u64 = 24 * 24 * 60 * 60;
+
+const OR_BLOCK: &str = " || exit 2";
+
+/// A hook as a shell command. Any failure becomes exit 2, the one code that blocks in every agent.
+pub(crate) fn shell_command(sayso: &Path, agent: &str) -> String {
+    let program = sayso.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    let or_block = if cfg!(windows) { "" } else { OR_BLOCK };
+    format!("{} hook {agent}{or_block}", shlex::try_quote(&program).unwrap_or_default())
+}
+
 impl HookFile {
-    pub fn connect(&self, wanted: &[Wanted]) -> Result<HookChange, SettingsError> {
+    /// `sayso` is the absolute path of the binary that the hooks will run.
+    pub fn connect(&self, sayso: &Path) -> Result<HookChange, SettingsError> {
+        let wanted = &(self.hooks)(sayso);
         let file = JsonFile::open(&self.path, self.dialect)?;
         if self.is_current(&file.value(), wanted) {
             return Ok(self.change(false));
@@ -85,20 +102,27 @@ impl HookFile {
         Ok(self.change(true))
     }
 
-    pub fn status(
-        &self,
-        wanted: &[Wanted],
-        switched_off: impl Fn(&Value) -> bool,
-    ) -> Result<HookStatus, SettingsError> {
+    pub fn status(&self, sayso: &Path) -> Result<HookStatus, SettingsError> {
         let settings = JsonFile::open(&self.path, self.dialect)?.value();
         let program = self.ours(&settings).find_map(|(_, _, handler)| self.program_of(handler));
+        let target = |path: &Path| path.canonicalize().ok();
+        let link = program
+            .as_deref()
+            .filter(|program| target(program).is_some_and(|own| Some(own) == target(sayso)));
+        let wanted = &(self.hooks)(link.unwrap_or(sayso));
         let state = match program {
             None => HookState::NotConnected,
-            Some(_) if switched_off(&settings) => HookState::SwitchedOff,
+            Some(_) if (self.switches_hooks_off)(&settings) => HookState::SwitchedOff,
             Some(_) if self.is_current(&settings, wanted) => HookState::Connected,
             Some(_) => HookState::Outdated,
         };
         Ok(HookStatus { settings_file: self.path.clone(), state, program })
+    }
+
+    /// Sayso's handlers as the file has them.
+    pub(crate) fn handlers(&self) -> Result<Vec<Value>, SettingsError> {
+        let settings = JsonFile::open(&self.path, self.dialect)?.value();
+        Ok(self.ours(&settings).map(|(_, _, handler)| handler.clone()).collect())
     }
 
     fn change(&self, changed: bool) -> HookChange {
@@ -129,7 +153,7 @@ impl HookFile {
         let command = handler["command"].as_str()?;
         let words = match handler.get("args") {
             Some(args) => [vec![command.to_owned()], serde_json::from_value(args.clone()).ok()?].concat(),
-            None => shlex::split(command)?,
+            None => shlex::split(command.trim_end_matches(OR_BLOCK))?,
         };
         let [program, hook, agent] = words.as_slice() else { return None };
         let is_sayso = Path::new(program).file_name()?.to_str()?.starts_with("sayso");
@@ -172,7 +196,7 @@ mod tests {
 
     use super::*;
 
-    fn wanted(program: &str) -> Vec<Wanted> {
+    fn hooks(program: &Path) -> Vec<Wanted> {
         let handler = json!({ "type": "command", "command": program, "args": ["hook", "agent"] });
         vec![("Before", handler.clone()), ("Prompt", handler)]
     }
@@ -181,7 +205,10 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("settings.json");
         fs::write(&path, text).unwrap();
-        (folder, HookFile { path, dialect: Dialect::Strict, agent: "agent" })
+        (
+            folder,
+            HookFile { path, dialect: Dialect::Strict, agent: "agent", hooks, switches_hooks_off: |_| false },
+        )
     }
 
     fn text(file: &HookFile) -> String {
@@ -189,7 +216,7 @@ mod tests {
     }
 
     fn state(file: &HookFile, program: &str) -> HookState {
-        file.status(&wanted(program), |_| false).unwrap().state
+        file.status(program.as_ref()).unwrap().state
     }
 
     const THEIRS: &str = r#"{
@@ -209,12 +236,12 @@ mod tests {
         let saved_on_windows = format!("\u{feff}{}", THEIRS.replace('\n', "\r\n"));
         for original in [THEIRS, &saved_on_windows, &THEIRS.replace("    ", "\t"), "{\n  \"a\": 1\n}"] {
             let (_folder, file) = file_with(original);
-            assert!(file.connect(&wanted("/bin/sayso")).unwrap().changed);
+            assert!(file.connect(Path::new("/bin/sayso")).unwrap().changed);
             assert_eq!(state(&file, "/bin/sayso"), HookState::Connected);
             let connected = text(&file);
             assert_eq!(connected.contains('\r'), !connected.replace("\r\n", "").contains('\n'));
 
-            assert!(!file.connect(&wanted("/bin/sayso")).unwrap().changed);
+            assert!(!file.connect(Path::new("/bin/sayso")).unwrap().changed);
             assert_eq!(text(&file), connected);
             assert!(file.disconnect().unwrap().changed);
             assert!(!file.disconnect().unwrap().changed);
@@ -229,9 +256,9 @@ mod tests {
         ]}]}});
         let (_folder, file) = file_with(&by_hand.to_string());
         assert_eq!(state(&file, "/new/sayso"), HookState::Outdated);
-        file.connect(&wanted("/old/sayso")).unwrap();
+        file.connect(Path::new("/old/sayso")).unwrap();
         assert_eq!(state(&file, "/new/sayso"), HookState::Outdated);
-        file.connect(&wanted("/new/sayso")).unwrap();
+        file.connect(Path::new("/new/sayso")).unwrap();
         assert_eq!(state(&file, "/new/sayso"), HookState::Connected);
         assert!(!text(&file).contains("/old") && text(&file).contains("other hook agent"));
     }
@@ -246,7 +273,7 @@ mod tests {
             ("{\"hooks\": {\"Prompt\": {}}}", "\"hooks.Prompt\" must be a list"),
         ] {
             let (_folder, file) = file_with(original);
-            let error = file.connect(&wanted("sayso")).unwrap_err().to_string();
+            let error = file.connect(Path::new("sayso")).unwrap_err().to_string();
             assert!(error.contains(cause), "{error}");
             assert_eq!(text(&file), original);
         }
@@ -255,7 +282,7 @@ mod tests {
     #[test]
     fn of_a_repeated_key_the_one_that_the_agent_reads_is_edited() {
         let (_folder, file) = file_with(r#"{"hooks": {}, "hooks": {"Stop": []}}"#);
-        file.connect(&wanted("sayso")).unwrap();
+        file.connect(Path::new("sayso")).unwrap();
         let read: Value = serde_json::from_str(&text(&file)).unwrap();
         assert_eq!(read["hooks"]["Before"][0]["hooks"][0]["command"], "sayso");
     }
@@ -268,7 +295,7 @@ mod tests {
         fs::set_permissions(&dotfile.path, fs::Permissions::from_mode(0o664)).unwrap();
         let link = HookFile { path: folder.path().join("link.json"), ..dotfile };
         symlink("settings.json", &link.path).unwrap();
-        link.connect(&wanted("sayso")).unwrap();
+        link.connect(Path::new("sayso")).unwrap();
         assert!(link.path.is_symlink());
         assert_eq!(state(&dotfile, "sayso"), HookState::Connected);
         assert_eq!(fs::metadata(&dotfile.path).unwrap().permissions().mode() & 0o777, 0o664);

@@ -1,12 +1,15 @@
 //! What the agents on this machine have in common: settings files and command hooks.
 
 pub(crate) mod asker;
+pub(crate) mod checks;
 pub(crate) mod hook_file;
 pub(crate) mod hook_io;
 pub(crate) mod json_file;
+pub(crate) mod translated;
 
-pub use hook_file::{HookChange, HookState, HookStatus};
+pub use hook_file::{HookChange, HookFile, HookState, HookStatus};
 pub use json_file::SettingsError;
+pub use translated::judge;
 
 use std::env;
 use std::path::PathBuf;

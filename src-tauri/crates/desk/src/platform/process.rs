@@ -29,6 +29,25 @@ impl Process {
         Self::parent().map(|parent| parent.pid)
     }
 
+    /// The nearest of this process's first `depth` ancestors whose name starts with one of `names`.
+    pub fn ancestor_named(names: &[&str], depth: usize) -> Option<Self> {
+        let mut system = System::new().ok()?;
+        let mut id = Pid::from_u32(Self::parent_id()?);
+        for _ in 0..depth {
+            system.refresh_processes_specifics(
+                ProcessesToUpdate::Some(&[id]),
+                false,
+                ProcessRefreshKind::nothing().without_tasks(),
+            );
+            let found = system.process(id)?;
+            if names.iter().any(|name| found.name().to_string_lossy().starts_with(name)) {
+                return Self::find(id.as_u32());
+            }
+            id = found.parent()?;
+        }
+        None
+    }
+
     pub fn is_running(self) -> bool {
         Self::find(self.pid).is_some()
     }

@@ -2,6 +2,7 @@
 
 use rusqlite::types::Type;
 use rusqlite::{Params, Row, ToSql};
+use sayso_policy::{Effect, Source};
 use serde_json::value::RawValue;
 
 use super::calls::CallDetail;
@@ -125,6 +126,8 @@ fn read_record(row: &Row) -> rusqlite::Result<Record> {
     if let (Some(write_back), Some(delivery)) = (&mut write_back, &delivery) {
         write_back.wrote_back = *delivery == Delivery::Delivered;
     }
+    let was_released = call.session.source == Source::Mcp && call.effect == Effect::Allow;
+    let delivery = delivery.or_else(|| was_released.then(Delivery::awaiting_reply));
     Ok(Record { call, held, decision, channel, write_back, delivery })
 }
 

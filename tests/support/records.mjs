@@ -1,5 +1,6 @@
+// Small policies, and waiting for what the record says.
 import { join } from "node:path";
-import { until } from "../support/sayso.mjs";
+import { until } from "./sayso.mjs";
 
 /** A rule about each shell command that contains `word`. */
 export const rule = (effect, word, more = {}) => ({

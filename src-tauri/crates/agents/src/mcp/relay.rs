@@ -1,0 +1,250 @@
+//! The requests that are open, and the way back to the client. Each gets exactly one reply.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::mpsc::Sender;
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use sayso_desk::{CallId, Delivery, Desk, text};
+use serde_json::Value;
+
+use super::message::{FromServer, INTERNAL_ERROR, Id, ToolCall, error_reply};
+use super::stdio::{wait_for, write_line};
+use super::{Ending, locked};
+
+/// Junk may be a log line, or all that is left of a reply. Only time tells.
+const REPLY_AFTER_JUNK_WITHIN: Duration = Duration::from_secs(10);
+const LAST_REPLIES_WITHIN: Duration = Duration::from_secs(5);
+/// How long an approval outlasts an `input_required`.
+const CONTINUES_WITHIN: Duration = Duration::from_secs(60 * 60);
+
+pub enum Open {
+    /// A request of the client's that is none of the gate's business.
+    Passed(Id),
+    /// A request of the gate's own.
+    Own(Sender<Result<Value, String>>),
+    /// A tool call that has not been forwarded.
+    Waiting(Arc<ToolCall>),
+    Released(Arc<ToolCall>, CallId),
+}
+
+/// A released call that the server answered with `input_required`, which may be repeated once.
+struct Unfinished {
+    call: Arc<ToolCall>,
+    request_state: Value,
+    since: Instant,
+}
+
+pub struct Relay {
+    pub desk: Mutex<Desk>,
+    /// By the key of their id, with the number of junk lines that came before each was sent.
+    open: Mutex<HashMap<String, (Open, u64)>>,
+    unfinished: Mutex<Vec<Unfinished>>,
+    /// Grows whenever the server's tools may have changed.
+    tools_revision: AtomicU64,
+    junk_lines: AtomicU64,
+    is_timing_junk: AtomicBool,
+    /// The server has answered a tool call after printing junk, so its junk is logging.
+    logs_to_stdout: AtomicBool,
+    ended: Mutex<Option<String>>,
+    end: Sender<Ending>,
+}
+
+impl Relay {
+    pub fn new(desk: Desk, end: Sender<Ending>) -> Self {
+        Self {
+            desk: Mutex::new(desk),
+            open: Mutex::default(),
+            unfinished: Mutex::default(),
+            tools_revision: AtomicU64::default(),
+            junk_lines: AtomicU64::default(),
+            is_timing_junk: AtomicBool::default(),
+            logs_to_stdout: AtomicBool::default(),
+            ended: Mutex::default(),
+            end,
+        }
+    }
+
+    /// If the client has gone, the end of its input says so.
+    pub fn reply(&self, line: impl AsRef<[u8]>) {
+        let _ = write_line(&mut io::stdout().lock(), line.as_ref());
+    }
+
+    /// Fails with the reason why the request cannot be taken.
+    pub fn open(&self, key: &str, request: Open) -> Result<(), String> {
+        let mut open = locked(&self.open);
+        if let Some(why) = &*locked(&self.ended) {
+            return Err(why.clone());
+        }
+        if open.contains_key(key) {
+            return Err("another open request has the same id".to_owned());
+        }
+        open.insert(key.to_owned(), (request, self.junk_lines.load(Ordering::Relaxed)));
+        Ok(())
+    }
+
+    pub fn is_open(&self, key: &str) -> bool {
+        locked(&self.open).contains_key(key)
+    }
+
+    pub fn forget(&self, key: &str) -> Option<Open> {
+        locked(&self.open).remove(key).map(|(request, _)| request)
+    }
+
+    /// False once the call has been cancelled, even if its id is in use again.
+    pub fn is_waiting(&self, call: &Arc<ToolCall>) -> bool {
+        is_waiting(&locked(&self.open), call)
+    }
+
+    /// Moves a waiting call on to `next`, or closes it. Returns false if it no longer waits.
+    pub fn end_wait(&self, call: &Arc<ToolCall>, next: Option<Open>) -> bool {
+        let mut open = locked(&self.open);
+        let waits = is_waiting(&open, call);
+        match next {
+            _ if !waits => None,
+            Some(next) => open.insert(call.id.key.clone(), (next, self.junk_lines.load(Ordering::Relaxed))),
+            None => open.remove(&call.id.key),
+        };
+        waits
+    }
+
+    /// Whether this repeats a call that the server left unfinished. It says so only once.
+    pub fn continues(&self, call: &ToolCall) -> bool {
+        let mut unfinished = locked(&self.unfinished);
+        unfinished.retain(|earlier| earlier.since.elapsed() < CONTINUES_WITHIN);
+        let same = unfinished.iter().position(|earlier| {
+            call.request_state.as_ref() == Some(&earlier.request_state)
+                && call.name == earlier.call.name
+                && call.arguments.is_same_as(&earlier.call.arguments)
+        });
+        same.map(|at| unfinished.swap_remove(at)).is_some()
+    }
+
+    pub fn tools_revision(&self) -> u64 {
+        self.tools_revision.load(Ordering::SeqCst)
+    }
+
+    pub fn tools_changed(&self) {
+        self.tools_revision.fetch_add(1, Ordering::SeqCst);
+    }
+
+    pub fn take_from_server(self: &Arc<Self>, line: &[u8]) {
+        let Ok(message) = serde_json::from_slice::<FromServer>(line) else {
+            return self.take_junk(&String::from_utf8_lossy(&line[..line.len().min(200)]));
+        };
+        if message.method.as_deref() == Some("notifications/tools/list_changed") {
+            self.tools_changed();
+        }
+        let id = message.id.filter(|_| message.method.is_none()).and_then(Id::new);
+        let answered = id.and_then(|id| {
+            let mut open = locked(&self.open);
+            // The server has not been sent a waiting call, so it cannot answer one.
+            let is_sent = !matches!(open.get(&id.key), Some((Open::Waiting(_), _)));
+            if is_sent { open.remove(&id.key) } else { None }
+        });
+        match answered {
+            Some((Open::Own(asker), _)) => {
+                drop(asker.send(serde_json::from_slice(line).map_err(|e| e.to_string())))
+            }
+            Some((Open::Released(call, logged), junk_before)) => {
+                if let Some(result) = message.result.filter(|result| result.result_type == "input_required") {
+                    let request_state = result.request_state;
+                    locked(&self.unfinished).push(Unfinished { call, request_state, since: Instant::now() });
+                }
+                if junk_before < self.junk_lines.load(Ordering::Relaxed) {
+                    self.logs_to_stdout.store(true, Ordering::Relaxed);
+                }
+                // Taken first, so that the gate does not shut down between the reply and its record.
+                let desk = locked(&self.desk);
+                self.reply(line);
+                warn_on_error(desk.record_reply(logged));
+            }
+            _ => self.reply(line),
+        }
+    }
+
+    /// Junk never reaches the client.
+    pub fn take_junk(self: &Arc<Self>, junk: &str) {
+        let why = format!("the server printed something that is not MCP: {}", text::visible_line(junk));
+        eprintln!("sayso: {why}");
+        self.junk_lines.fetch_add(1, Ordering::Relaxed);
+        if self.is_timing_junk.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let relay = Arc::clone(self);
+        thread::spawn(move || {
+            let mut timed = 0;
+            while timed < relay.junk_lines.load(Ordering::Relaxed) {
+                timed = relay.junk_lines.load(Ordering::Relaxed);
+                thread::sleep(REPLY_AFTER_JUNK_WITHIN);
+                if !relay.logs_to_stdout.load(Ordering::Relaxed) {
+                    let is_suspect =
+                        |request: &Open, junk_before| junk_before < timed && request.expects_reply();
+                    relay.fail_all(is_suspect, &format!("no reply came after {why}"));
+                }
+            }
+            relay.is_timing_junk.store(false, Ordering::Relaxed);
+        });
+    }
+
+    /// Answers a request that the server never will.
+    pub fn fail(&self, key: &str, why: &str) {
+        match self.forget(key) {
+            Some(Open::Passed(id)) => {
+                self.reply(error_reply(Some(&id), INTERNAL_ERROR, &format!("Sayso: {why}.")))
+            }
+            Some(Open::Own(asker)) => drop(asker.send(Err(why.to_owned()))),
+            Some(Open::Waiting(call)) => {
+                self.reply(call.error_result(&format!("The call was not run: {why}.")))
+            }
+            Some(Open::Released(call, logged)) => {
+                let why = format!("It is unknown whether the call ran: {why}.");
+                warn_on_error(
+                    locked(&self.desk).record_delivery(logged, &Delivery::Unknown { why: why.clone() }),
+                );
+                self.reply(call.error_result(&why));
+            }
+            None => {}
+        }
+    }
+
+    pub fn fail_all(&self, which: impl Fn(&Open, u64) -> bool, why: &str) {
+        let keys: Vec<String> = (locked(&self.open).iter())
+            .filter(|(_, (request, junk_before))| which(request, *junk_before))
+            .map(|(key, _)| key.clone())
+            .collect();
+        keys.iter().for_each(|key| self.fail(key, why));
+    }
+
+    pub fn server_ended(&self, why: &str) {
+        locked(&self.ended).replace(why.to_owned());
+        self.fail_all(|_, _| true, why);
+        let _ = self.end.send(Ending::Server(why.to_owned()));
+    }
+
+    pub fn wait_for_replies(&self) {
+        wait_for(
+            || !locked(&self.open).values().any(|(request, _)| request.expects_reply()),
+            LAST_REPLIES_WITHIN,
+        );
+    }
+}
+
+impl Open {
+    fn expects_reply(&self) -> bool {
+        !matches!(self, Self::Waiting(_))
+    }
+}
+
+fn is_waiting(open: &HashMap<String, (Open, u64)>, call: &Arc<ToolCall>) -> bool {
+    matches!(open.get(&call.id.key), Some((Open::Waiting(waiting), _)) if Arc::ptr_eq(waiting, call))
+}
+
+fn warn_on_error(recorded: sayso_desk::Result<()>) {
+    if let Err(error) = recorded {
+        eprintln!("sayso: the outcome of a call was not recorded: {error}");
+    }
+}

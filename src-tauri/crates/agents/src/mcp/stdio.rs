@@ -1,0 +1,122 @@
+//! A server that runs as a child process, and the line framing that it shares with the client.
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::process::{Child, ChildStdin, Command, Stdio};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::relay::Relay;
+use super::{GateError, Server, locked};
+
+/// The longest message in either direction. A tool call has a lower limit of its own.
+pub const MAX_MESSAGE_BYTES: u64 = 256 * 1024 * 1024;
+const READ_BUFFER_BYTES: usize = 256 * 1024;
+/// How long a server has to end by itself once its input is closed.
+const EXIT_GRACE: Duration = Duration::from_secs(2);
+const EXIT_POLL: Duration = Duration::from_millis(250);
+
+/// Calls `take` with each line that is not blank, or with `None` for one that is too long.
+pub fn for_each_line(source: impl Read, mut take: impl FnMut(Option<&[u8]>)) -> io::Result<()> {
+    let mut source = BufReader::with_capacity(READ_BUFFER_BYTES, source);
+    let mut line = Vec::new();
+    while (&mut source).take(MAX_MESSAGE_BYTES + 1).read_until(b'\n', &mut line)? > 0 {
+        if line.len() as u64 > MAX_MESSAGE_BYTES {
+            take(None);
+            if !line.ends_with(b"\n") {
+                source.skip_until(b'\n')?;
+            }
+        } else if !line.trim_ascii().is_empty() {
+            take(Some(line.trim_ascii()));
+        }
+        line.clear();
+        line.shrink_to(READ_BUFFER_BYTES);
+    }
+    Ok(())
+}
+
+/// A short line goes out in one write, so that the reader wakes once.
+pub fn write_line(sink: &mut impl Write, line: &[u8]) -> io::Result<()> {
+    if line.len() < READ_BUFFER_BYTES {
+        sink.write_all(&[line, b"\n"].concat())?;
+    } else {
+        sink.write_all(line)?;
+        sink.write_all(b"\n")?;
+    }
+    sink.flush()
+}
+
+pub struct StdioServer {
+    input: Mutex<Option<ChildStdin>>,
+    child: Arc<Mutex<Child>>,
+    relay: Arc<Relay>,
+}
+
+impl StdioServer {
+    pub fn start(program: &OsString, args: &[OsString], relay: Arc<Relay>) -> Result<Self, GateError> {
+        let mut child = Command::new(program)
+            .args(args)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .map_err(|cause| GateError::Start { program: program.display().to_string(), cause })?;
+        let (input, output) = (child.stdin.take(), child.stdout.take().expect("the output is piped"));
+        let child = Arc::new(Mutex::new(child));
+
+        let reader = thread::spawn({
+            let relay = Arc::clone(&relay);
+            move || {
+                for_each_line(output, |line| match line {
+                    Some(line) => relay.take_from_server(line),
+                    None => relay.take_junk("a message larger than 256 MB"),
+                })
+            }
+        });
+        // Either can come first: a server may close its output, or leave it open in a process that outlives it.
+        thread::spawn({
+            let (child, relay) = (Arc::clone(&child), Arc::clone(&relay));
+            move || {
+                while !reader.is_finished() && matches!(locked(&child).try_wait(), Ok(None)) {
+                    thread::sleep(EXIT_POLL);
+                }
+                wait_for(|| reader.is_finished(), Duration::from_secs(1));
+                relay.server_ended(&format!("the server ended ({})", stop(&child, Duration::from_secs(1))));
+            }
+        });
+        Ok(Self { input: Mutex::new(input), child, relay })
+    }
+}
+
+impl Server for StdioServer {
+    fn send(&self, line: &str, _input_schema: Option<&serde_json::Value>) {
+        // If the server has gone, its end is reported for every open request.
+        if let Some(input) = &mut *locked(&self.input) {
+            let _ = write_line(input, line.as_bytes());
+        }
+    }
+
+    fn close(&self) {
+        // A server that has stopped reading keeps a writer, and so this lock, for as long as it lives.
+        if let Ok(mut input) = self.input.try_lock() {
+            input.take();
+        }
+        self.relay.wait_for_replies();
+        stop(&self.child, EXIT_GRACE);
+    }
+}
+
+/// Waits for the child to end, kills it after `grace`, and says how it ended.
+fn stop(child: &Mutex<Child>, grace: Duration) -> String {
+    wait_for(|| !matches!(locked(child).try_wait(), Ok(None)), grace);
+    let mut child = locked(child);
+    let _ = child.kill();
+    child.wait().map_or_else(|error| error.to_string(), |status| status.to_string())
+}
+
+pub fn wait_for(mut condition: impl FnMut() -> bool, limit: Duration) {
+    let start = Instant::now();
+    while !condition() && start.elapsed() < limit {
+        thread::sleep(Duration::from_millis(5));
+    }
+}

@@ -1,0 +1,70 @@
+import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import test from "node:test";
+import { Machine, SAYSO } from "../support/sayso.mjs";
+
+const CONFIGURATION = `{
+  "mcpServers": {
+    "files": { "command": "npx", "args": ["-y", "files", "--", "/data"], "env": { "A": "1" } },
+    "bare": {
+      "command": "bare-server"
+    },
+    "empty": { "command": "empty-server", "args": [] },
+    "token": {
+      "type": "http",
+      "url": "https://mcp.example/mcp",
+      "headers": {
+        "Authorization": "Bearer \${TOKEN}"
+      }
+    },
+    "oauth": { "type": "http", "url": "https://other.example/mcp" },
+    "old": { "type": "sse", "url": "https://old.example/sse" }
+  }
+}
+`;
+
+test("connect wraps what it can and names the rest, and disconnect restores the file", async (t) => {
+  const machine = new Machine(t);
+  const file = join(machine.project, ".mcp.json");
+  writeFileSync(file, CONFIGURATION);
+  const results = async (verb) => (await machine.json([verb, "mcp"])).map(({ result }) => result).join(" ");
+
+  assert.equal(await results("connect"), "wrapped wrapped wrapped wrapped skipped skipped");
+  const wrapped = readFileSync(file, "utf8");
+  const { files, token } = JSON.parse(wrapped).mcpServers;
+  const gate = (name) => ["mcp", "--name", name, "--home", machine.saysoHome];
+  assert.deepEqual(files.args, [...gate("files"), "--", "npx", "-y", "files", "--", "/data"]);
+  assert.deepEqual(token, {
+    type: "stdio",
+    command: files.command,
+    args: [...gate("token"), "--url", "https://mcp.example/mcp", "--header", "Authorization=SAYSO_HEADER_1"],
+    env: { SAYSO_HEADER_1: "Bearer ${TOKEN}" },
+  });
+  assert.equal(await results("connect"), "unchanged unchanged unchanged unchanged skipped skipped");
+  assert.equal(readFileSync(file, "utf8"), wrapped);
+
+  const finding = async () => (await machine.run(["doctor"], { cwd: machine.root })).stdout.match(/.*MCP.*/)[0];
+  assert.match(await finding(), /^warning.*no gate is in front of oauth, old/);
+  writeFileSync(file, wrapped.replaceAll(files.command, "/moved/sayso"));
+  assert.match(await finding(), /^fault.*\/moved\/sayso does not exist/);
+
+  assert.equal(await results("disconnect"), "restored restored restored restored unchanged unchanged");
+  assert.equal(readFileSync(file, "utf8"), CONFIGURATION);
+});
+
+test("a file that cannot be wrapped is left alone, and the cause is named", async (t) => {
+  const machine = new Machine(t);
+  const file = join(machine.project, "servers.json");
+  for (const [text, args, cause] of [
+    ['{"mcpServers": {', [], /not valid JSON.*line 1/],
+    ['{"other": {}}', [], /at least one server/],
+    [CONFIGURATION, ["--server", "typo"], /"typo" must be one of its servers/],
+  ]) {
+    writeFileSync(file, text);
+    const { code, stderr } = await machine.spawn(SAYSO, ["connect", "mcp", file, ...args]).done;
+    assert.equal(code, 1);
+    assert.match(stderr, cause);
+    assert.equal(readFileSync(file, "utf8"), text);
+  }
+});

@@ -1,0 +1,118 @@
+// Clients and servers that break the protocol.
+import assert from "node:assert/strict";
+import test from "node:test";
+import { settled } from "../support/records.mjs";
+import { Machine, until } from "../support/sayso.mjs";
+import { allowingAllBut, nextInQueue, RawGate } from "./support.mjs";
+
+const lastCall = async (machine) => (await machine.json(["log"]))[0];
+
+function assertError({ isError, text }, cause) {
+  assert.match(text, cause);
+  assert.ok(isError);
+}
+
+test("a call is forwarded byte for byte, and its id releases it only once", async (t) => {
+  const gate = new RawGate(new Machine(t, allowingAllBut()));
+  const line = '{ "id": 1, "params": {"arguments": {"z": 1.10, "a": 1e400, "u": "\\u00e9"}, "name": "echo"}, "method": "tools/call", "jsonrpc": "2.0" }';
+  assert.equal((await gate.exchange(line)).result.content[0].text, "ran");
+  assert.match((await gate.exchange(line)).result.content[0].text, /duplicate_call/);
+  assertError(await gate.call(1, "echo"), /id_reused/);
+  assert.deepEqual(gate.received(), [line]);
+});
+
+test("what cannot be read in one way is not forwarded", async (t) => {
+  const gate = new RawGate(new Machine(t, allowingAllBut(["deny", "crash"])));
+  const crash = '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"crash"}}';
+  for (const line of [
+    crash.slice(0, -1),
+    `[${crash}]`,
+    crash.replace('"method"', '"method":"ping","method"'),
+    crash.replace('"name"', '"name":"echo","name"'),
+    crash.replace('"name"', '"name":"echo","Name"'),
+    crash.replace('"id":1,', ""),
+  ]) {
+    assert.match([await gate.exchange(line)].flat()[0].error.message, /did not forward/, line);
+  }
+  assertError(await gate.call(2, "echo", { PATH: "/etc" }), /"PATH" could be read as "path"/);
+  assert.deepEqual(gate.received(), []);
+
+  // The server takes a carriage return for the end of a line.
+  assert.deepEqual((await gate.exchange(`{"jsonrpc":"2.0","id":3,"method":"ping","params":\r${crash}\r}`)).result, {});
+});
+
+test("a tool whose schema cannot be used is never called", async (t) => {
+  const machine = new Machine(t, allowingAllBut());
+  const gate = new RawGate(machine);
+  assertError(await gate.call(1, "broken"), /schema cannot be used/);
+  assertError(await gate.call(2, "remote"), /schema cannot be used/);
+  assertError(await gate.call(3, "bare"), /no input schema/);
+  assertError(await gate.call(4, "unlisted"), /lists no tool/);
+  assertError(await new RawGate(machine, "no-list").call(1, "echo"), /could not be listed: no listing today/);
+  assert.deepEqual(gate.received(), []);
+});
+
+test("changes to the tools and to the policy are followed", async (t) => {
+  const machine = new Machine(t, allowingAllBut());
+  const gate = new RawGate(machine);
+  assert.equal((await gate.call(1, "echo", { path: "a" })).text, "ran");
+  await gate.call(2, "retype");
+  assertError(await gate.call(3, "echo", { path: "a" }), /schema_invalid/);
+  machine.setPolicy(allowingAllBut(["deny", "echo"]));
+  assertError(await gate.call(4, "echo", { path: 1 }), /deny-echo/);
+});
+
+test("a server's crash answers every open call, and leaves the outcome unknown", async (t) => {
+  const machine = new Machine(t, allowingAllBut(["ask", "echo"]));
+  const gate = new RawGate(machine);
+  gate.send({ id: 1, method: "tools/call", params: { name: "echo" } });
+  const held = await nextInQueue(machine);
+  gate.send({ id: 2, method: "tools/call", params: { name: "crash" } });
+  const { code, stderr } = await gate.process.done;
+  assert.deepEqual([code, stderr], [1, "sayso: the server ended (exit status: 3)\n"]);
+  const texts = Object.fromEntries(gate.replies().map(({ id, result }) => [id, result.content[0].text]));
+  assert.match(texts[1], /was not run/);
+  assert.match(texts[2], /unknown whether the call ran/);
+  assert.equal((await lastCall(machine)).delivery.state, "unknown");
+  assert.equal((await machine.show(held.id)).decision.reason_code, "withdrawn");
+});
+
+for (const effect of ["allow", "ask"]) {
+  test(`killing the gate after an ${effect} has released a call leaves the outcome unknown`, async (t) => {
+    const machine = new Machine(t, allowingAllBut([effect, "hang"]));
+    const gate = new RawGate(machine);
+    await gate.call(1, "echo");
+    await until("the reply's record", async () => (await lastCall(machine)).delivery.state === "delivered");
+    gate.send({ id: 2, method: "tools/call", params: { name: "hang" } });
+    if (effect === "ask") await machine.json(["approve", (await nextInQueue(machine)).id]);
+    await until("the release", () => gate.received().length === 2);
+    gate.process.kill("SIGKILL");
+    await gate.process.done;
+    assert.equal((await lastCall(machine)).delivery.state, "unknown");
+  });
+}
+
+test("junk never reaches the client, and junk in place of a reply is an error", async (t) => {
+  const machine = new Machine(t, allowingAllBut());
+  assert.equal((await new RawGate(machine).call(1, "chatty")).text, "ran");
+  assertError(await new RawGate(machine).call(1, "junk"), /not MCP: Loading/);
+});
+
+test("when the client ends, calls that it sent are answered and held ones are withdrawn", async (t) => {
+  const machine = new Machine(t, allowingAllBut(["ask", "chatty"]));
+  const gate = new RawGate(machine);
+  gate.send({ id: 1, method: "tools/call", params: { name: "chatty" } });
+  const { id } = await nextInQueue(machine);
+  gate.send({ id: 2, method: "tools/call", params: { name: "echo" } });
+  gate.process.stdin.end();
+  assert.equal((await gate.process.done).code, 0);
+  assert.equal(gate.replies().find((reply) => reply.id === 2).result.content[0].text, "ran");
+  assert.equal((await settled(machine, id)).decision.reason_code, "withdrawn");
+  assert.equal(gate.received().length, 1);
+});
+
+test("a server that cannot be started is named", async (t) => {
+  const { code, stderr } = await new Machine(t).run(["mcp", "--name", "srv", "--", "no-such-server"]);
+  assert.equal(code, 1);
+  assert.match(stderr, /cannot start the MCP server no-such-server/);
+});
