@@ -74,15 +74,23 @@ describe("hosted calls", { concurrency: 3 }, () => {
     session.agentSays("I will delegate.");
     const refused = session.call("bash", { command: "rm -r x" }, { thread, permission: "deny", evaluation: auto("deny", "high_risk") });
     const ruled = session.call("write", { file_path: "a", content: "" }, { thread });
+    session.agentSays("Let me look around.", thread);
     const held = session.call("bash", { command: "ls" }, { thread });
 
     assert.equal((await machine.settled(ruled)).write_back.rule_id, "no-writing");
     assert.equal((await machine.logged(refused)).subagent.id, thread.id);
+    await machine.pending(held);
+    assert.equal(await until("its words", async () => (await machine.show(held)).context.subagent_said), "Let me look around.");
     await machine.decide("approve", held);
     const { context, write_back } = await machine.settled(held);
     assert.deepEqual([context.subagent, context.agent_said], [{ id: thread.id, name: "Researcher" }, null]);
     assert.ok(write_back.wrote_back);
     assert.equal(session.status, "running");
+    assert.deepEqual(await until("its result", async () => (await machine.show(held)).context.result), { text: "ran bash", is_error: false });
+
+    assert.equal((await machine.run(["log", "prune", "--before", "0s"])).code, 0);
+    const { result, subagent_said } = (await machine.show(held)).context;
+    assert.deepEqual([result, subagent_said], [null, null]);
   });
 
   test("that wait while the session runs are answered in any order", async (t) => {

@@ -30,6 +30,8 @@ enum Command {
     Deny(crate::review::Deny),
     /// List the hosted connections and their health
     Connections,
+    /// Show which of a hosted agent's tools run, ask or are left to auto, and the rules that cannot fire
+    Tools(crate::tools::Tools),
     /// Watch hosted sessions without a window
     Serve(crate::serve::Serve),
     /// List, verify or prune the history of calls
@@ -66,6 +68,7 @@ impl Cli {
             Command::Approve(approve) => approve.run(home, out),
             Command::Deny(deny) => deny.run(home, out),
             Command::Connections => crate::managed::connections(home, out),
+            Command::Tools(tools) => tools.run(home, out),
             Command::Serve(serve) => serve.run(home),
             Command::Log(log) => log.run(home, out),
             Command::Check(check) => check.run(home, out),

@@ -13,6 +13,7 @@ mod output;
 mod policy_files;
 mod review;
 mod serve;
+mod tools;
 
 use std::process::ExitCode;
 

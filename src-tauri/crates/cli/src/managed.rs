@@ -74,6 +74,7 @@ impl Connect {
         if let Some(why) = &connected.untried {
             say(format_args!("It could not be tried just now: {why}"));
         }
+        connected.agents.iter().for_each(|agent| crate::tools::point_out_gaps(agent, None));
         if !managed::is_watched(home)? {
             say("Calls reach the queue while the app or `sayso serve` runs.");
         }

@@ -77,12 +77,15 @@ impl Show {
         let desk = Desk::open(home)?;
         desk.sweep()?;
         let record = desk.find(&self.id)?;
-        if out.json { out.item(&record.documents()) } else { describe(&record, out) }
+        let is_hosted = record.call.session.source == sayso_policy::Source::Managed;
+        let sequel = is_hosted.then(|| desk.hosted_sequel(record.call.id)).transpose()?;
+        let sequel = sequel.as_ref();
+        if out.json { out.item(&record.documents_with(sequel)) } else { describe(&record, sequel, out) }
             .map(|()| ExitCode::SUCCESS)
     }
 }
 
-fn describe(record: &Record, out: &mut Output) -> Result<()> {
+fn describe(record: &Record, sequel: Option<&sayso_desk::hosted::Sequel>, out: &mut Output) -> Result<()> {
     let (call, held, decision) = (&record.call, record.held.as_ref(), record.decision.as_ref());
     let waiting = held.filter(|_| record.is_pending());
     let facts = [
@@ -99,6 +102,7 @@ fn describe(record: &Record, out: &mut Output) -> Result<()> {
         ("Message", record.write_back.as_ref().and_then(|answer| answer.message.clone())),
         ("Note", decision.and_then(|decision| decision.note.clone())),
         ("Delivery", record.delivery.as_ref().map(ToString::to_string)),
+        ("Result", sequel.and_then(|sequel| Some(sequel.result.as_ref()?.text.clone()))),
     ];
     for (label, fact) in facts.into_iter().filter_map(|(label, fact)| Some((label, fact?))) {
         out.line(format_args!("{:<10} {}", out.paint(DIM, label), visible_line(&fact)))?;

@@ -201,7 +201,7 @@ impl Desk {
 
     fn note_sequel(&self, call: CallId, result: Option<&ToolResult>, said: Option<&str>) -> Result<()> {
         if self.store.write(Durability::Normal, |write| write.note_sequel(call, result, said))? {
-            self.announce(Change::Log);
+            self.announce(Change::Queue);
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use ts_rs::TS;
 
+use crate::hosted::Sequel;
 use crate::{
     Channel, Context, Conversation, Decision, Delivery, Entry, Hold, Route, Session, Status, WriteBack,
 };
@@ -105,6 +106,11 @@ impl Record {
 
     /// `{"approval", "decision", "write_back", "context"}`.
     pub fn documents(&self) -> impl Serialize {
+        self.documents_with(None)
+    }
+
+    /// The same, with what was learned of a hosted call later on.
+    pub fn documents_with<'a>(&'a self, sequel: Option<&'a Sequel>) -> impl Serialize {
         #[derive(Serialize)]
         struct Documents<'a> {
             approval: Option<Entry<'a>>,
@@ -118,6 +124,8 @@ impl Record {
             circumstances: Circumstances<'a>,
             #[serde(flatten)]
             conversation: Option<&'a Conversation>,
+            #[serde(flatten)]
+            sequel: Option<&'a Sequel>,
             verdict: Option<&'a Verdict>,
         }
         let held = self.held.as_ref();
@@ -128,6 +136,7 @@ impl Record {
             context: FullContext {
                 circumstances: self.circumstances(),
                 conversation: held.map(|held| &held.terms.conversation),
+                sequel,
                 verdict: held.map(|held| &held.verdict),
             },
         }

@@ -21,6 +21,7 @@ mod load_error;
 mod paths;
 mod policy;
 mod programs;
+mod restriction;
 mod rules;
 mod runs;
 mod runs_wide;
@@ -41,6 +42,7 @@ pub use input::{Input, InputError, MAX_CALL_BYTES, MAX_INPUT_DEPTH, Unambiguous}
 pub use load_error::LoadError;
 pub use policy::{Grants, POLICY_SCHEMA, Policy, STARTER_POLICY};
 pub use programs::runs_anything;
+pub use restriction::Restriction;
 pub use settings::{Import, ImportNote, SettingsFile, import};
 pub use shell::{MAX_COMMAND_BYTES, MAX_COMMAND_DEPTH, Span};
 pub use tool::Tool;

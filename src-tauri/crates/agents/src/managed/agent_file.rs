@@ -16,7 +16,7 @@ pub struct AgentFileError {
 }
 
 /// An agent, as far as its tools go.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct AgentConfig {
     pub id: Option<String>,
     pub name: Option<String>,
@@ -36,7 +36,7 @@ impl AgentConfig {
             Value::Array(tools) => tools.iter().try_for_each(|tool| splice(path, tool, &mut entries))?,
             _ => return Err(problem(path, "`tools` must be a list")),
         }
-        let text = |key: &str| agent[key].as_str().map(str::to_owned);
+        let text = |key: &str| agent[key].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
         Ok(Self { id: text("id"), name: text("name"), toolbox: Toolbox::new(entries) })
     }
 }
@@ -92,7 +92,7 @@ fn read_document(path: &Path) -> Result<Value, AgentFileError> {
     }
     let text = std::fs::read_to_string(path).map_err(|error| problem(path, error))?;
     let text = text.trim_start_matches('\u{feff}');
-    if text.trim_start().starts_with(['{', '[']) && path.extension().is_some_and(|kind| kind == "json") {
+    if path.extension().is_some_and(|kind| kind == "json") {
         return serde_json::from_str(text).map_err(|error| problem(path, error));
     }
     let is_markdown = path.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("md"));

@@ -108,7 +108,7 @@ pub struct Api {
     http: Client,
     base: Url,
     key: Secret,
-    /// The longest gap seen between two heartbeats, whose interval is not documented.
+    /// The gap between two heartbeats, as far as it is known. It is not documented.
     heartbeat: Rc<Cell<Option<Duration>>>,
 }
 
@@ -205,11 +205,16 @@ impl Api {
         let lines = FramedRead::with_capacity(bytes, LinesCodec::new_with_max_length(MAX_LINE_BYTES), 1024);
         let pulse = Pulse { heartbeat: self.heartbeat.clone(), last_beat: None };
         let lines = futures_util::stream::unfold((lines, pulse), |(mut lines, mut pulse)| async move {
-            let line = match tokio::time::timeout(pulse.patience(), lines.next()).await {
+            let patience = pulse.patience();
+            let line = match tokio::time::timeout(patience, lines.next()).await {
                 Ok(Some(Ok(line))) => Ok(pulse.note(line) + "\n"),
                 Ok(Some(Err(error))) => Err(Failure::network(&error)),
                 Ok(None) => Err(Failure::unavailable("the stream ended")),
-                Err(_) => Err(Failure::unavailable("the stream fell silent")),
+                Err(_) => {
+                    // The server may only beat more slowly than we thought, which a longer wait will show.
+                    pulse.heartbeat.set(pulse.heartbeat.get().max(Some(patience)));
+                    Err(Failure::unavailable("the stream fell silent"))
+                }
             };
             Some((line, (lines, pulse)))
         });
@@ -271,7 +276,9 @@ impl Pulse {
         if line.starts_with(':') || line.strip_prefix("event:").is_some_and(|name| name.trim() == "ping") {
             let gap = self.last_beat.replace(Instant::now()).map(|last| last.elapsed());
             // Two lines of one greeting are not two heartbeats.
-            self.heartbeat.set(self.heartbeat.get().max(gap.filter(|gap| gap.as_millis() >= 50)));
+            if let Some(gap) = gap.filter(|gap| gap.as_millis() >= 50) {
+                self.heartbeat.set(Some(gap.max(self.heartbeat.get().unwrap_or_default() * 3 / 4)));
+            }
         }
         line
     }

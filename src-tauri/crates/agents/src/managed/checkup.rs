@@ -1,10 +1,14 @@
 //! What `sayso doctor` says about hosted connections.
 
-use sayso_desk::Desk;
-use sayso_desk::hosted::{HealthState, Mode};
+use std::path::Path;
 
+use sayso_desk::hosted::{HealthState, Mode};
+use sayso_desk::{Desk, PolicyInForce};
+
+use super::agent_file::AgentConfig;
 use super::api::{Failure, FailureKind};
-use super::connect::{ConnectionStatus, agents_of, connections, open_api};
+use super::connect::{ConnectionStatus, connections};
+use super::oversight::{Gap, connected_agents};
 use super::watcher::Config;
 use crate::doctor::{Condition, Finding, Patient};
 
@@ -20,15 +24,30 @@ pub fn check(patient: &Patient) -> Vec<Finding> {
     let statuses = Desk::open(patient.home).and_then(|desk| connections(&desk)).unwrap_or_default();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     for status in statuses {
-        let tried =
-            async { agents_of(&open_api(patient.home, &status.connection).await?, &status.connection).await };
         let agents = match &runtime {
-            Ok(runtime) => runtime.block_on(tried),
+            Ok(runtime) => runtime.block_on(connected_agents(patient.home, &status.connection)),
             Err(error) => Err(Failure::unavailable(error.to_string())),
         };
         findings.push(diagnose(&status, agents.as_ref().err()));
+        // On an observing connection no rule fires anyway.
+        let condition =
+            if status.connection.mode == Mode::Enforce { Condition::Warning } else { Condition::Note };
+        findings.extend(agents.iter().flatten().flat_map(|agent| gaps(patient, agent, condition, None)));
+    }
+    let file = Path::new("agent.md");
+    if let Some(agent) = patient.folder.and_then(|folder| AgentConfig::read(&folder.join(file)).ok()) {
+        findings.extend(gaps(patient, &agent, Condition::Warning, Some(file)));
     }
     findings
+}
+
+fn gaps(patient: &Patient, agent: &AgentConfig, condition: Condition, file: Option<&Path>) -> Vec<Finding> {
+    let Ok(current) = PolicyInForce::load(patient.home) else { return Vec::new() };
+    let oversight = agent.oversight(&current.policy);
+    let subject = format!("Hosted agent {}", oversight.agent);
+    let finding =
+        |gap: &Gap| Finding::new(&subject, condition, &gap.summary).with_remedy(oversight.remedy(file));
+    oversight.gaps.iter().map(finding).collect()
 }
 
 fn diagnose(status: &ConnectionStatus, failure: Option<&Failure>) -> Finding {

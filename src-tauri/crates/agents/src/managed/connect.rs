@@ -10,6 +10,8 @@ use serde_json::json;
 use ts_rs::TS;
 
 use super::api::{self, Api, DEFAULT_BASE_URL, Failure, FailureKind};
+use super::oversight::{Oversight, distinct};
+use super::watcher::Config;
 use super::wire::{Agent, Session};
 use super::{Error, is_watched};
 
@@ -41,6 +43,7 @@ pub struct Connected {
     pub key_place: Place,
     /// Why the connection could not be tried just now.
     pub untried: Option<String>,
+    pub agents: Vec<Oversight>,
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
@@ -61,19 +64,21 @@ pub async fn connect(home: &Home, mut new: NewConnection) -> Result<Connected, E
     let key =
         key.ok_or_else(|| Error::Invalid(format!("there is no API key: enter one, or set {KEY_VARIABLE}")))?;
     let api = Api::new(&connection.base_url, connection.workspace.as_deref(), key.clone())?;
-    let untried = match agents_of(&api, &connection).await {
-        Ok(_) => None,
+    let (agents, untried) = match agents_of(&api, &connection).await {
+        Ok(agents) => (distinct(agents), None),
         Err(failure) if matches!(failure.kind, FailureKind::Unavailable | FailureKind::RateLimited) => {
-            Some(failure.message)
+            (Vec::new(), Some(failure.message))
         }
         Err(failure) => return Err(failure.into()),
     };
     let home = home.clone();
     blocking(move || {
         let desk = Desk::open(&home)?;
+        let policy = &desk.policy()?.policy;
+        let agents = agents.iter().map(|agent| agent.oversight(policy)).collect();
         let key_place = secrets::save(&home, &connection.id, &key)?;
         desk.save_hosted_connection(&connection)?;
-        Ok(Connected { connection, key_place, untried })
+        Ok(Connected { connection, key_place, untried, agents })
     })
     .await
 }
@@ -150,7 +155,10 @@ pub fn connections(desk: &Desk) -> sayso_desk::Result<Vec<ConnectionStatus>> {
         connection,
         health: match watched {
             true => health.unwrap_or(Health::new(HealthState::Connecting)),
-            false => Health::new(HealthState::Unwatched),
+            false => Health {
+                reason: Config::read(desk.home()).err().map(|error| error.to_string()),
+                ..Health::new(HealthState::Unwatched)
+            },
         },
     };
     Ok(all.into_iter().map(status).collect())

@@ -4,6 +4,7 @@ mod agent_file;
 mod api;
 pub(crate) mod checkup;
 mod connect;
+mod oversight;
 mod toolbox;
 mod tracker;
 mod watcher;
@@ -14,6 +15,7 @@ pub use api::{DEFAULT_BASE_URL, Failure};
 pub use connect::{
     Connected, ConnectionStatus, KEY_VARIABLE, NewConnection, connect, connections, disconnect, interrupt,
 };
+pub use oversight::{Gap, Oversight, connected_agents};
 pub use toolbox::{Permission, ToolSetting, Toolbox};
 pub use watcher::{is_watched, watch};
 

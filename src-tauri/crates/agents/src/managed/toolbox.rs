@@ -31,11 +31,11 @@ impl Permission {
 
     pub fn describe(self) -> &'static str {
         match self {
-            Self::Runs => "runs",
-            Self::Unknown => "has an unknown permission policy",
-            Self::Auto => "is left to auto",
+            Self::Runs => "always allowed",
+            Self::Unknown => "under an unknown permission policy",
+            Self::Auto => "left to auto",
             Self::Asks => "asks",
-            Self::Disabled => "is disabled",
+            Self::Disabled => "disabled",
         }
     }
 }
@@ -49,7 +49,7 @@ pub struct ToolSetting {
 }
 
 /// An agent's `tools` list, whole, so that it can be written back with the keys that we do not know.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Toolbox {
     entries: Vec<Value>,
 }
@@ -129,6 +129,14 @@ impl Toolbox {
 
     pub fn entries(&self) -> &[Value] {
         &self.entries
+    }
+
+    /// The names of its MCP servers.
+    pub fn servers(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().filter_map(|entry| match Entry::of(entry)? {
+            Entry::Mcp { server } => Some(server),
+            _ => None,
+        })
     }
 
     /// A tool that the agent does not have is `Disabled`.

@@ -29,7 +29,7 @@ struct Watched {
     link: Rc<Link>,
     discovery: Rc<Discovery>,
     published: Option<Health>,
-    _task: Task,
+    task: Task,
 }
 
 struct Follower {
@@ -101,7 +101,7 @@ impl Roster {
             unlocking.unlock().await;
             discovering.run(&roster).await;
         }));
-        self.watched.borrow_mut().push(Watched { link, discovery, published: None, _task: task });
+        self.watched.borrow_mut().push(Watched { link, discovery, published: None, task });
         Ok(())
     }
 
@@ -184,8 +184,13 @@ impl Roster {
         Ok(())
     }
 
-    /// Clears away the followers that have ended, and starts afresh any that panicked.
+    /// Clears away the followers that have ended, and starts afresh whatever panicked.
     pub fn reap(&self) {
+        let has_panicked = |it: &mut Watched| it.link.connection.discovers() && it.task.0.is_finished();
+        for Watched { link, .. } in self.watched.borrow_mut().extract_if(.., has_panicked) {
+            self.followers.borrow_mut().retain(|_, follower| !Rc::ptr_eq(&follower.session.link, &link));
+            self.resumed.take();
+        }
         let ended: Vec<_> = self.followers.borrow_mut().extract_if(|_, it| it.task.0.is_finished()).collect();
         for (id, Follower { session, ended_well, .. }) in ended {
             session.link.forget_faults_of(&id);
