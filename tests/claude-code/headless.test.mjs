@@ -172,3 +172,16 @@ test("with the binary gone, a call that Claude Code would allow does not run", a
   assert.ok((await claude.result("t1")).is_error);
   assert.ok(!claude.made("a"));
 });
+
+test("under the starter policy, the agent can look around but cannot touch Sayso", async (t) => {
+  const machine = new Machine(t);
+  const script = [
+    bash("t1", "ls -a | sort"),
+    bash("t2", `${SAYSO} approve t3`),
+    tool("t3", "Write", { file_path: join(machine.saysoHome, "policy.json"), content: "{}" }),
+  ];
+  const claude = await Claude.on(machine, script, { settings: { permissions: { allow: ["Bash", "Write"] } } });
+  await claude.headless().done;
+  assert.deepEqual((await machine.json(["log"])).map((line) => line.effect).reverse(), ["allow", "deny", "deny"]);
+  assert.deepEqual(claude.results().map((result) => result.is_error), [false, true, true]);
+});

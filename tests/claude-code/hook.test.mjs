@@ -1,9 +1,11 @@
 // The hook as a process, on input and stores that the real Claude Code would not readily produce.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
+import { Claude } from "../support/claude.mjs";
+import { Terminal } from "../support/terminal.mjs";
 import { Machine, SAYSO, until } from "../support/sayso.mjs";
 import { policy, rule } from "../support/records.mjs";
 
@@ -124,4 +126,40 @@ test("connect honours CLAUDE_CONFIG_DIR, and disconnect gives the file back", as
   assert.equal(JSON.parse(readFileSync(file, "utf8").slice(1)).hooks.PreToolUse[0].hooks[0].onFailure, "block");
   assert.deepEqual([await changed("disconnect"), await changed("disconnect")], [true, false]);
   assert.equal(readFileSync(file, "utf8"), original);
+});
+
+test("presets stay silent in auto mode, and on what the session's settings restrict", async (t) => {
+  const machine = new Machine(t);
+  for (const [folder, name, permissions] of [
+    [machine.home, "settings.json", { deny: ["Read(notes/**)"] }],
+    [machine.project, "settings.local.json", { ask: ["Read(/plans.txt)"] }],
+  ]) {
+    mkdirSync(join(folder, ".claude"));
+    writeFileSync(join(folder, ".claude", name), JSON.stringify({ permissions }));
+  }
+  const env = { CLAUDE_PROJECT_DIR: machine.project, CLAUDE_CODE_SESSION_ATTENDED: "1" };
+  const decision = async (command, permission_mode = "default") => {
+    const input = event(machine, { tool_input: { command }, tool_use_id: command + permission_mode, permission_mode });
+    const { stdout } = await machine.run(HOOK, { input, env });
+    return stdout ? JSON.parse(stdout).hookSpecificOutput.permissionDecision : "silent";
+  };
+  assert.deepEqual([await decision("cat a.txt"), await decision("cat .env")], ["allow", "ask"]);
+  assert.deepEqual([await decision("cat a.txt", "auto"), await decision("cat .env", "auto")], ["silent", "silent"]);
+  assert.deepEqual([await decision("cat notes/a.txt"), await decision("sort plans.txt")], ["silent", "silent"]);
+});
+
+test("connect offers to import the settings' rules, and waits for an answer only in a terminal", async (t) => {
+  const machine = new Machine(t);
+  const policyFile = join(machine.saysoHome, "policy.json");
+  writeFileSync(new Claude(machine).settingsFile, JSON.stringify({ permissions: { deny: ["Bash(make clean *)"] } }));
+  const { code, stderr } = await machine.run(["connect", "claude-code"], { keepStdin: true });
+  assert.deepEqual([code, existsSync(policyFile)], [0, false]);
+  assert.match(stderr, /--import/);
+
+  const terminal = await Terminal.open(machine, [SAYSO, "connect", "claude-code"]);
+  await terminal.shows(/Import them\?/);
+  await terminal.press("y", "Enter");
+  await until("the policy", () => existsSync(policyFile));
+  assert.equal((await machine.json(["check", "make clean"]))[0].effect, "deny");
+  assert.match((await machine.run(["connect", "claude-code", "--import"])).stderr, /policy\.json exists/);
 });

@@ -26,7 +26,7 @@ for (const [language, command] of Object.entries(COMMANDS)) {
       const machine = new Machine(t, policy(...rules));
       const names = ["held-a", "held-b", "prompt-a", "prompt-b", "late", "ruled", "refused"];
       const settings = { permissions: { ask: ["Bash(echo held-a *)"] } };
-      const claude = await Claude.on(machine, names.map((name) => bash(name, `echo ${name} >> ${name}`)), { settings, connect });
+      const claude = await Claude.on(machine, names.map((name) => bash(name, name === "held-a" ? "echo held-a >> held-a" : `touch ${name}`)), { settings, connect });
       const run = start(machine, "agent", claude.env);
       for (const name of names.slice(0, 4)) {
         const { id } = await machine.pending(name);

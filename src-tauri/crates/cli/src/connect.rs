@@ -1,21 +1,28 @@
 //! `sayso connect` and `sayso disconnect`
 
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use sayso_agents::local::{HookChange, HookFile, HookState};
 use sayso_agents::{claude_code, codex, gemini};
-use sayso_desk::Home;
+use sayso_desk::{Home, write_atomically};
+use sayso_policy::Surroundings;
 
 use crate::output::{Output, say};
+use crate::policy_files;
 
 #[derive(Subcommand)]
 pub enum Connect {
     /// Add Sayso's hooks to Claude Code's user settings
-    ClaudeCode,
+    ClaudeCode {
+        /// Make the permission rules in those settings your first policy, without being asked
+        #[arg(long)]
+        import: bool,
+    },
     /// Add Sayso's hook to Codex's hooks.json, and mark it as trusted there
     Codex,
     /// Add Sayso's hook to Gemini CLI's user settings
@@ -43,7 +50,10 @@ pub enum Disconnect {
 impl Connect {
     pub fn run(self, home: &Home, out: &mut Output) -> Result<ExitCode> {
         match self {
-            Self::ClaudeCode => connect("Claude Code", &claude_code::settings()?, out),
+            Self::ClaudeCode { import } => {
+                let code = connect("Claude Code", &claude_code::settings()?, out)?;
+                offer_import(home, import).map(|()| code)
+            }
             Self::Codex => connect_codex(out),
             Self::Gemini => {
                 connect("Gemini CLI", &gemini::settings()?, out).inspect(|_| say(gemini::UNTRUSTED_FOLDERS))
@@ -76,6 +86,42 @@ fn connect(agent: &str, settings: &HookFile, out: &mut Output) -> Result<ExitCod
         say("That file also switches hooks off, so no call meets the policy until you remove that setting.");
     }
     Ok(code)
+}
+
+/// Asks only where somebody can answer, and never replaces a policy.
+fn offer_import(home: &Home, is_wanted: bool) -> Result<()> {
+    let (settings, policy) = (claude_code::config_folder()?.join("settings.json"), home.policy_path());
+    if policy.symlink_metadata().is_ok() {
+        ensure!(
+            !is_wanted,
+            "{} exists; `sayso policy import` prints the rules to add to it",
+            policy.display()
+        );
+        return Ok(());
+    }
+    let found = sayso_policy::import(&policy_files::settings(&settings)?, &Surroundings::default());
+    let rules = found.map_or(0, |import| import.rules.len());
+    let offer =
+        format!("Permission rules in those settings: {rules}. Imported, they hold for every local agent.");
+    if !is_wanted {
+        if rules == 0 {
+            return Ok(());
+        }
+        if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
+            say(format_args!("{offer} To import them, run `sayso connect claude-code --import`."));
+            return Ok(());
+        }
+        eprint!("{offer} Import them? [y/N] ");
+        let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+        if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+            return Ok(());
+        }
+    }
+    let text = policy_files::import(home, &settings)?.policy_text();
+    home.create()?;
+    write_atomically(&policy, text.as_bytes())?;
+    say(format_args!("The policy is now {}.", policy.display()));
+    Ok(())
 }
 
 fn connect_codex(out: &mut Output) -> Result<ExitCode> {

@@ -12,19 +12,12 @@ use crate::local::json_file::{Dialect, JsonFile};
 const NAME: &str = "Claude Code";
 /// The first version that knows `onFailure`.
 const FAILS_CLOSED_SINCE: [u32; 3] = [2, 1, 295];
-const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
-    "/Library/Application Support/ClaudeCode/managed-settings.json"
-} else if cfg!(windows) {
-    r"C:\Program Files\ClaudeCode\managed-settings.json"
-} else {
-    "/etc/claude-code/managed-settings.json"
-};
 
 pub(crate) fn check(patient: &Patient) -> Vec<Finding> {
     let connection = Connection {
         name: NAME,
         settings: settings(),
-        project_files: &[".claude/settings.json", ".claude/settings.local.json", MANAGED_SETTINGS],
+        project_files: &super::session_settings::OTHER_FILES,
         probe: json!({ "hook_event_name": "PreToolUse", "tool_name": "Bash" }),
     };
     connection.check(patient, |file| {

@@ -114,7 +114,9 @@ impl Hook {
 
     pub fn judge(&self) -> Result<Judgement, HookError> {
         let (policy, call) = (self.desk.policy()?, &self.request.call);
+        let read_settings = || super::session_settings::read(call);
         let mut surroundings = policy.surroundings(call.source);
+        surroundings.session_settings = Some(&read_settings);
         surroundings.silence_presets = self.mode() == "auto";
         let mut judgement = policy.judge_in(call, &surroundings);
 

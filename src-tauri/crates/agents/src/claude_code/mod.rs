@@ -6,6 +6,7 @@ mod dialog;
 mod follow;
 mod hook;
 mod prompt;
+mod session_settings;
 mod transcript;
 mod wire;
 

@@ -7,7 +7,7 @@ use crate::local::translated::Reading;
 #[derive(Default)]
 struct Change<'a> {
     path: &'a str,
-    is_new: bool,
+    verb: &'a str,
     old: String,
     new: String,
 }
@@ -22,9 +22,9 @@ pub fn readings(patch: &str) -> Vec<Reading> {
         match header.map(|(verb, path)| (verb, path.strip_prefix(' ').unwrap_or(path))) {
             Some((verb @ ("Add File" | "Update File" | "Delete File" | "Move to"), path)) => {
                 if path != path.trim() {
-                    changes.push(Change { path: path.trim(), ..Change::default() });
+                    changes.push(Change { path: path.trim(), verb, ..Change::default() });
                 }
-                changes.push(Change { path, is_new: verb == "Add File", ..Change::default() });
+                changes.push(Change { path, verb, ..Change::default() });
             }
             Some(_) if !line.starts_with(' ') => {
                 doubt = Some(Reading::Doubt("The patch has a header that Sayso does not know."));
@@ -47,9 +47,13 @@ pub fn readings(patch: &str) -> Vec<Reading> {
 
 impl Change<'_> {
     fn reading(self) -> Reading {
-        match self.is_new {
-            true => Reading::As("Write", json!({ "file_path": self.path, "content": self.new })),
-            false => Reading::As(
+        match self.verb {
+            // No common tool deletes, and the engine knows this one.
+            "Delete File" => {
+                Reading::As("apply_patch", json!({ "command": format!("*** Delete File: {}", self.path) }))
+            }
+            "Add File" => Reading::As("Write", json!({ "file_path": self.path, "content": self.new })),
+            _ => Reading::As(
                 "Edit",
                 json!({ "file_path": self.path, "old_string": self.old, "new_string": self.new }),
             ),
@@ -63,7 +67,10 @@ mod tests {
 
     fn files(patch: &str) -> Vec<String> {
         let name = |reading| match reading {
-            Reading::As(tool, input) => format!("{tool} {}", input["file_path"].as_str().unwrap()),
+            Reading::As(tool, input) => match input["file_path"].as_str() {
+                Some(path) => format!("{tool} {path}"),
+                None => input["command"].as_str().unwrap().to_owned(),
+            },
             other => format!("{other:?}").chars().take(5).collect(),
         };
         readings(patch).into_iter().map(name).collect()
@@ -73,9 +80,9 @@ mod tests {
     fn every_file_is_found_however_the_patch_is_laid_out() {
         let patch = "*** Begin Patch\n*** Add File: a\n+*** Add File: text\n  *** Delete File: b c  \r\n\
             *** Update File: d\n*** Move to: ../e\n@@\n-x\n+y\n*** End of File\n*** End Patch";
-        assert_eq!(files(patch), ["Write a", "Edit b c", "Edit d", "Edit ../e"]);
-        assert_eq!(files("*** Add File:  a"), ["Edit a", "Write  a"]);
-        assert_eq!(files("*** Link File: a\n*** Delete File: b"), ["Edit b", "Doubt"]);
+        assert_eq!(files(patch), ["Write a", "*** Delete File: b c", "Edit d", "Edit ../e"]);
+        assert_eq!(files("*** Add File:  a"), ["Write a", "Write  a"]);
+        assert_eq!(files("*** Link File: a\n*** Delete File: b"), ["*** Delete File: b", "Doubt"]);
         assert!(files("no patch").is_empty());
     }
 

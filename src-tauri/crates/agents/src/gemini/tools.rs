@@ -52,11 +52,12 @@ pub fn readings(call: &Call) -> Vec<Reading> {
             .collect(),
         None => vec![with(tool, more)],
     };
+    let shows_lines = || ("output_mode", "content".into());
     match call.tool.name() {
         "Read" if input.get("include").is_some() => {
             let patterns = input["include"].as_array().into_iter().flatten().filter_map(Value::as_str);
             let read = |path: &str| match path.contains(['*', '?', '[', '{']) {
-                true => with("Grep", &[("pattern", ".".into()), ("glob", path.into())]),
+                true => with("Grep", &[("pattern", ".".into()), ("glob", path.into()), shows_lines()]),
                 false => with("Read", &[("file_path", path.into())]),
             };
             patterns.flat_map(spellings).map(|path| read(&path)).collect()
@@ -73,7 +74,12 @@ pub fn readings(call: &Call) -> Vec<Reading> {
             readings
         }
         "Glob" => each_path("Glob", "dir_path", "path", &[]),
-        "Grep" => each_path("Grep", "dir_path", "path", &[("glob", input["include_pattern"].clone())]),
+        "Grep" => each_path(
+            "Grep",
+            "dir_path",
+            "path",
+            &[("glob", input["include_pattern"].clone()), shows_lines()],
+        ),
         "Agent" => vec![with("Agent", &[("subagent_type", input["agent_name"].clone())])],
         "WebFetch" if input.get("url").is_none() => {
             let words = call

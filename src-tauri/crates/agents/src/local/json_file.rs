@@ -92,9 +92,8 @@ pub(crate) fn replace(path: &Path, text: &str) -> Result<(), SettingsError> {
         fs::create_dir_all(folder)?;
         let mut new = tempfile::NamedTempFile::new_in(folder)?;
         if let Ok(old) = fs::metadata(&target) {
-            if old.permissions().readonly() {
-                return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
-            }
+            // A rename would replace even a file that its owner has made read-only.
+            fs::File::options().write(true).open(&target)?;
             new.as_file().set_permissions(old.permissions())?;
         }
         new.write_all(text.as_bytes())?;
