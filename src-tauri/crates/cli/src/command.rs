@@ -38,6 +38,9 @@ enum Command {
     Log(crate::log::Log),
     /// Judge a shell command, or JSON Lines of calls on standard input, and store nothing
     Check(crate::check::Check),
+    /// Show, lint, test, compare, import or export a policy
+    #[command(subcommand)]
+    Policy(crate::policy::PolicyCommand),
     /// Read one call on standard input, wait for its answer, and exit 0 on allow or 2 on deny
     Ask {
         /// Take an Agent SDK's hook input and answer in its format, as Sayso's SDK packages do
@@ -72,6 +75,7 @@ impl Cli {
             Command::Serve(serve) => serve.run(home),
             Command::Log(log) => log.run(home, out),
             Command::Check(check) => check.run(home, out),
+            Command::Policy(command) => command.run(home, out),
             Command::Ask { agent_sdk: true } => Ok(sayso_agents::claude_code::sdk_callback()),
             Command::Ask { agent_sdk: false } => crate::ask::run(home, out),
             Command::Mcp(gate) => gate.run(home),

@@ -10,6 +10,7 @@ mod log;
 mod managed;
 mod mcp;
 mod output;
+mod policy;
 mod policy_files;
 mod review;
 mod serve;

@@ -22,6 +22,12 @@ pub fn load(path: &Path) -> Result<Policy> {
     Policy::parse(&read(path)?).with_context(|| path.display().to_string())
 }
 
+/// The person's own policy. Unlike the one in force, a broken file is an error.
+pub fn own(home: &Home) -> Result<Policy> {
+    let in_force = PolicyInForce::load(home)?;
+    in_force.broken.map_or(Ok(in_force.policy), |why| bail!(why))
+}
+
 pub fn settings(path: &Path) -> Result<SettingsFile> {
     Ok(SettingsFile { text: read(path)?, path: std::path::absolute(path)?.to_string_lossy().into_owned() })
 }

@@ -22,6 +22,7 @@ mod paths;
 mod policy;
 mod programs;
 mod restriction;
+mod review;
 mod rules;
 mod runs;
 mod runs_wide;
@@ -37,13 +38,17 @@ pub use analysis::Analysis;
 pub use call::{Call, Disk, Entry, Source, Surroundings};
 pub use class::Class;
 pub use decide::Ruling;
-pub use format::format_policy;
+pub use format::{format_policy, one_line};
 pub use input::{Input, InputError, MAX_CALL_BYTES, MAX_INPUT_DEPTH, Unambiguous};
 pub use load_error::LoadError;
 pub use policy::{Grants, POLICY_SCHEMA, Policy, STARTER_POLICY};
 pub use programs::runs_anything;
 pub use restriction::Restriction;
-pub use settings::{Import, ImportNote, SettingsFile, import};
+pub use review::{
+    Direction, ExampleResult, LintCode, LintFinding, PolicyChange, RuleSummary, diff, lint, lint_settings,
+    secret_files,
+};
+pub use settings::{Export, ExportNote, Import, ImportNote, Permissions, SettingsFile, import};
 pub use shell::{MAX_COMMAND_BYTES, MAX_COMMAND_DEPTH, Span};
 pub use tool::Tool;
 pub use verdict::{Effect, Part, PartKind, Reviewers, Verdict};

@@ -102,11 +102,9 @@ impl LoadError {
         let message = full.rsplit_once(" at line ").map_or(&*full, |(message, _)| message);
         let here = (at, end);
         match text[at..].chars().next() {
-            _ if json.trim().is_empty() => Self::new(
-                text,
-                (0, 0),
-                "the file is empty; `sayso policy show` prints a policy to start from",
-            ),
+            _ if json.trim().is_empty() => {
+                Self::new(text, (0, 0), "the file is empty; write a JSON object, or delete the file")
+            }
             _ if error.is_data() => {
                 Self::new(text, last_string(text, end, message).unwrap_or(here), &in_plain_words(message))
             }

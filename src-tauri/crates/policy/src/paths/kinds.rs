@@ -46,7 +46,7 @@ const AGENT_SETTINGS: [(&str, &str); 8] = [
 const PROTECTED: &str = ".git .claude .codex .gemini .cursor .vscode .idea .husky .gitconfig .gitmodules .bashrc \
     .bash_profile .bash_login .profile .zshrc .zshenv .zprofile .ripgreprc .mcp.json .claude.json";
 
-pub fn is_disposable_name(name: &str) -> bool {
+fn is_disposable_name(name: &str) -> bool {
     let name = fold(name);
     listed(DISPOSABLE_FOLDERS, &name) || DISPOSABLE_FILES.split(' ').any(|pattern| matches(pattern, &name))
 }

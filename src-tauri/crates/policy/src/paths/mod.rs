@@ -9,7 +9,6 @@ mod place;
 mod secrets;
 
 pub use access::{Access, Files, Mode, Search};
-pub use kinds::is_disposable_name;
 pub use pattern::PathPattern;
 pub use place::{Place, beneath};
 pub use secrets::{SECRET_FILES, is_secret_word, looks_secret};

@@ -229,6 +229,26 @@ impl Import {
         crate::format_policy(&policy)
     }
 
+    /// The policy's next version, with those of these rules that it does not have yet. `None` if it has them all.
+    pub fn added_to(&self, policy: &Policy) -> Option<String> {
+        let mut next = policy.to_json();
+        let mut merged =
+            Self { rules: next["rules"].as_array().cloned().unwrap_or_default(), ..Self::default() };
+        let known = merged.rules.len();
+        for mut rule in self.scoped_rules() {
+            let is_same = |other: &Value| {
+                ["effect", "tool", "input", "scope"].iter().all(|key| other[key] == rule[key])
+            };
+            if !merged.rules.iter().any(is_same) {
+                rule["id"] = merged.unused_id(rule["id"].as_str().unwrap_or_default()).into();
+                merged.rules.push(rule);
+            }
+        }
+        let is_changed = merged.rules.len() > known;
+        (next["version"], next["rules"]) = (policy.version().saturating_add(1).into(), merged.rules.into());
+        is_changed.then(|| crate::format_policy(&next))
+    }
+
     /// The settings as Claude Code would apply them: their rules, `read-only`, and no opinion otherwise.
     pub fn as_settings(&self) -> Result<Policy, LoadError> {
         Policy::parse(

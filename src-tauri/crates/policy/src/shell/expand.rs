@@ -267,7 +267,8 @@ fn sequence(text: &str) -> Option<Vec<String>> {
         _ if is_number(first) && is_number(last) => {
             Some(vec![match (first.parse::<u8>(), last.parse::<u8>()) {
                 (Ok(first), Ok(last)) if first == last => first.to_string(),
-                _ => UNKNOWN.into(),
+                _ if text.contains('-') => UNKNOWN.into(),
+                _ => SOME_NAME.into(),
             }])
         }
         ([first], [last]) if first.is_ascii_alphabetic() && last.is_ascii_alphabetic() => {

@@ -105,7 +105,8 @@ impl Walker<'_> {
                 || word.ends_with("/sayso")
                 || word.starts_with("sayso.")
         });
-        let names_settings = words().any(|word| word.contains(".claude"));
+        let names_settings = words()
+            .any(|word| word.trim_end_matches('/').ends_with(".claude") || word.contains(".claude/settings"));
         let mut hidden_code = None;
         for step in self.steps.iter_mut().filter(|step| is_unclear(&step.action)) {
             let Action::File(access) = &step.action else {

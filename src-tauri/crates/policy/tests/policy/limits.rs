@@ -1,0 +1,69 @@
+//! Commands at and beyond the stated limits. A test that hangs here has found time that grows faster than length.
+
+use sayso_policy::{Effect, MAX_COMMAND_BYTES, MAX_COMMAND_DEPTH, Policy};
+
+use crate::support::{bash, judge};
+
+fn nested(open: &str, close: &str, depth: usize) -> String {
+    format!("{}ls{}", open.repeat(depth), close.repeat(depth))
+}
+
+#[test]
+fn a_command_over_a_megabyte_is_refused() {
+    let echo = |length: usize| judge(&Policy::starter(), &bash(&format!("echo {}", "a".repeat(length - 5))));
+    assert_eq!(echo(MAX_COMMAND_BYTES).effect, Effect::Allow);
+    assert_eq!(echo(MAX_COMMAND_BYTES + 1).reason_code.as_deref(), Some("command_too_long"));
+}
+
+#[test]
+fn deep_nesting_is_refused_on_a_small_stack() {
+    let forms = [
+        ("echo $(", ")"),
+        ("echo \"$(", ")\""),
+        ("( ", " )"),
+        ("(", ")"),
+        ("{ ", "; }"),
+        ("if ls; then ", "; fi"),
+        ("cat <(", ")"),
+        ("while ls; do ", "; done"),
+        ("echo ${a:-", "}"),
+        ("echo $((", "))"),
+        ("echo ${a[", "]}"),
+        ("nice ", ""),
+        ("eval ", ""),
+        ("f() { ", "; }"),
+        ("a=(", ")"),
+        ("ls @(", ")"),
+    ];
+    for (open, close) in forms {
+        for depth in [MAX_COMMAND_DEPTH + 4, 2000] {
+            let verdict = judge(&Policy::starter(), &bash(&nested(open, close, depth)));
+            assert_eq!(verdict.reason_code.as_deref(), Some("command_too_deep"), "{open} at {depth}");
+        }
+        assert_ne!(
+            judge(&Policy::starter(), &bash(&nested(open, close, MAX_COMMAND_DEPTH - 2))).effect,
+            Effect::Deny,
+            "{open}"
+        );
+    }
+}
+
+#[test]
+fn what_multiplies_is_cut_short_and_never_allowed() {
+    let doubling = format!("a=x; {}cat $a", "a=$a$a; ".repeat(60));
+    let loops = nested("for a in 1 2 3 4 5 6 7 8; do ", "; done", 20);
+    for command in
+        [doubling, loops, format!("cat {}", "{a,b}".repeat(60)), nested("case a in a) ", ";; esac", 40)]
+    {
+        assert_ne!(judge(&Policy::starter(), &bash(&command)).effect, Effect::Allow);
+    }
+}
+
+#[test]
+fn the_end_of_a_long_command_is_still_seen() {
+    for filler in ["ls; ", "ls | ", "true && ", "cat a; ", "x=1; ", "cat <<E\na\nE\n"] {
+        let verdict = judge(&Policy::starter(), &bash(&format!("{}rm -rf ~", filler.repeat(5000))));
+        assert_eq!(verdict.effect, Effect::Deny, "{filler}");
+        assert!(verdict.parts.len() <= 400 && verdict.parts.iter().any(|part| part.effect == Effect::Deny));
+    }
+}
