@@ -163,3 +163,16 @@ test("connect offers to import the settings' rules, and waits for an answer only
   assert.equal((await machine.json(["check", "make clean"]))[0].effect, "deny");
   assert.match((await machine.run(["connect", "claude-code", "--import"])).stderr, /policy\.json exists/);
 });
+
+test("an SDK's prompt always gets an answer, and in plan mode only the plan can be approved", async (t) => {
+  const machine = new Machine(t, policy());
+  const prompt = async (tool_name, permission_mode) => {
+    const input = event(machine, { hook_event_name: "PermissionRequest", tool_name, tool_use_id: tool_name, permission_mode });
+    return JSON.parse((await machine.run(["ask", "--agent-sdk"], { input })).stdout).hookSpecificOutput.decision;
+  };
+  assert.match((await prompt("AskUserQuestion", "default")).message, /Ask in your reply/);
+  assert.match((await prompt("Bash", "plan")).message, /plan mode/);
+  const plan = prompt("ExitPlanMode", "plan");
+  await machine.json(["approve", (await machine.pending("ExitPlanMode")).id]);
+  assert.deepEqual(await plan, { behavior: "allow" });
+});

@@ -211,3 +211,22 @@ test("a question stays in the terminal, and the queue says that the session wait
   assert.match((await claude.result("q1")).text, /Red/);
   await until("the queue to stop saying so", async () => !(await waitsThere()));
 });
+
+test("in auto mode a rule's ask is still put to a person", async (t) => {
+  const { machine, claude, open } = await session(t, [rule("ask", "held")], [bash("t1", "touch held")], { mode: "auto" });
+  await open();
+  await machine.json(["approve", (await machine.pending("t1")).id]);
+  const { context, write_back } = await settled(machine, "t1");
+  assert.deepEqual([context.mode, write_back.wrote_back, claude.made("held")], ["auto", true, true]);
+});
+
+test("a rule that names reviewers shows no dialog, and its approval answers the prompt that follows", async (t) => {
+  const settings = { permissions: { ask: ["Bash(touch *)"] } };
+  const rules = [rule("ask", "held", { reviewers: { count: 1, not_requester: false } })];
+  const { machine, claude, open } = await session(t, rules, [bash("t1", "touch held")], { settings });
+  const terminal = await open();
+  const { id } = await machine.pending("t1");
+  assert.doesNotMatch(await terminal.shows(/Waiting for Sayso/), DIALOG);
+  await machine.json(["approve", id]);
+  assert.ok(!(await claude.result("t1")).is_error && claude.made("held"));
+});

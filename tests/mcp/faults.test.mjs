@@ -1,8 +1,10 @@
 // Clients and servers that break the protocol.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import test from "node:test";
 import { settled } from "../support/records.mjs";
 import { Machine, until } from "../support/sayso.mjs";
+import { isRunning } from "../support/terminal.mjs";
 import { allowingAllBut, nextInQueue, RawGate } from "./support.mjs";
 
 const lastCall = async (machine) => (await machine.json(["log"]))[0];
@@ -116,3 +118,14 @@ test("a server that cannot be started is named", async (t) => {
   assert.equal(code, 1);
   assert.match(stderr, /cannot start the MCP server no-such-server/);
 });
+
+for (const [how, end] of [["ends its input", (gate) => gate.stdin.end()], ["sends SIGTERM", (gate) => gate.kill()]]) {
+  test(`a server that would run on is stopped when the client ${how}`, async (t) => {
+    const gate = new RawGate(new Machine(t, allowingAllBut()), "stubborn");
+    await gate.call(1, "echo");
+    const [, pid] = readFileSync(gate.log, "utf8").match(/^pid (\d+)/);
+    end(gate.process);
+    await until("the server to end", () => !isRunning(pid));
+    await gate.process.done;
+  });
+}

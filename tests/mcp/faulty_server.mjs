@@ -18,6 +18,11 @@ function list({ cursor = "0" } = {}) {
   return { tools: [{ name, inputSchema }], nextCursor: next < Object.keys(schemas).length ? String(next) : undefined };
 }
 
+if (mode === "stubborn") {
+  setInterval(() => {}, 1000);
+  appendFileSync(log, `pid ${process.pid}\n`);
+}
+
 for await (const line of createInterface({ input: process.stdin })) {
   appendFileSync(log, `${line}\n`);
   const { id, method, params } = JSON.parse(line);

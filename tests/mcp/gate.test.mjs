@@ -115,10 +115,10 @@ test("an HTTP server that refuses the gate gives a clear error", async (t) => {
   await assert.rejects(connect(machine, gated(...(await statelessOverHttp(machine))), { env: { TOKEN: "wrong" } }), /HTTP 401.*--header/);
 });
 
-/** Claude Code with server-filesystem in its configuration, wrapped by `sayso connect mcp`. */
-async function claudeWithGate(machine, script, connectHooks) {
+/** Claude Code with a server in its configuration, wrapped by `sayso connect mcp`. */
+async function claudeWithGate(machine, script, connectHooks, server = { command: FILESYSTEM, args: [machine.project] }) {
   const file = join(machine.root, "servers.json");
-  writeFileSync(file, JSON.stringify({ mcpServers: { srv: { command: FILESYSTEM, args: [machine.project], alwaysLoad: true } } }));
+  writeFileSync(file, JSON.stringify({ mcpServers: { srv: { ...server, alwaysLoad: true } } }));
   await machine.json(["connect", "mcp", file]);
   const settings = connectHooks ? {} : { permissions: { allow: ["mcp__srv"] } };
   return [await Claude.on(machine, script, { settings, connect: connectHooks }), { args: ["--mcp-config", file] }];
@@ -157,4 +157,14 @@ test("a Yes in Claude Code's terminal also passes the gate", async (t) => {
   await terminal.answerDialog("edit", "1");
   assert.ok(!(await claude.result("t1")).is_error);
   assert.equal(runs(), 1);
+});
+
+test("Claude Code reaches server-everything over HTTP through a wrapped entry", async (t) => {
+  const machine = new Machine(t, allowingAllBut(["ask", "echo"]));
+  const [, url] = await everythingOverHttp(machine);
+  const [claude, options] = await claudeWithGate(machine, [tool("t1", "mcp__srv__echo", { message: "hi" })], false, { type: "http", url });
+  const run = claude.headless(options);
+  await machine.json(["approve", (await machine.pending("t1")).id]);
+  await run.done;
+  assert.equal((await claude.result("t1")).text, "Echo: hi");
 });

@@ -47,6 +47,7 @@ fn hooks(sayso: &Path) -> Vec<Wanted> {
         "args": ["hook", "claude-code"],
         "timeout": HOOK_TIMEOUT_SECONDS,
         "onFailure": "block",
+        "statusMessage": "Waiting for Sayso",
     });
     EVENTS.map(|event| (event, handler.clone())).into()
 }

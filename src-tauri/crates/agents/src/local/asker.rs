@@ -12,18 +12,24 @@ use super::hook_io::{HookError, Reply};
 /// How often a waiting hook looks at its agent. An answer from the queue wakes it at once.
 pub(crate) const TICK: Duration = Duration::from_millis(100);
 
+/// From now on SIGTERM and SIGINT only set this flag.
+pub(crate) fn stop_flag() -> io::Result<Arc<AtomicBool>> {
+    let flag = Arc::default();
+    for signal in [signal_hook::consts::SIGTERM, signal_hook::consts::SIGINT] {
+        signal_hook::flag::register(signal, Arc::clone(&flag))?;
+    }
+    Ok(flag)
+}
+
 pub(crate) struct Asker {
     processes: Vec<Process>,
     told_to_stop: Arc<AtomicBool>,
 }
 
 impl Asker {
-    /// Watches this process's parent and `agent`. From now on SIGTERM only sets a flag.
+    /// Watches this process's parent and `agent`.
     pub fn watch(agent: Option<Process>) -> io::Result<Self> {
-        let told_to_stop = Arc::default();
-        for signal in [signal_hook::consts::SIGTERM, signal_hook::consts::SIGINT] {
-            signal_hook::flag::register(signal, Arc::clone(&told_to_stop))?;
-        }
+        let told_to_stop = stop_flag()?;
         Ok(Self { processes: agent.into_iter().chain(Process::parent()).collect(), told_to_stop })
     }
 

@@ -77,12 +77,8 @@ impl Gate {
                 if method == "tools/list" {
                     self.relay.tools_changed();
                 }
-                // A subscription is answered only when it ends.
-                let opened = match method.as_str() {
-                    "subscriptions/listen" => Ok(()),
-                    _ => self.relay.open(&id.key, Open::Passed(id.clone())),
-                };
-                match opened {
+                let kind = if method == "subscriptions/listen" { Open::Subscription } else { Open::Passed };
+                match self.relay.open(&id.key, kind(id.clone())) {
                     Ok(()) => self.server.send(line, None),
                     Err(why) => self.relay.reply(refusal(Some(&id), INTERNAL_ERROR, why)),
                 }
@@ -327,7 +323,7 @@ impl Gate {
         wait_for(|| self.waiting_threads.load(Ordering::SeqCst) == 0, LAST_CALLS_WITHIN);
         self.server.close();
         self.relay.fail_all(|_, _| true, "the connection ended");
-        drop(locked(&self.relay.desk));
+        drop(locked(&self.relay.recording));
     }
 }
 

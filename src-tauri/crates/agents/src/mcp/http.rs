@@ -175,6 +175,11 @@ impl Endpoint {
             self.pass_on(body, opens_session);
             return Ok(());
         }
+        if status == StatusCode::NOT_FOUND && locked(&self.session).remove(SESSION_HEADER).is_some() {
+            // The client can only start a new session by starting the gate again.
+            self.relay.server_ended("the server ended the session");
+            return Ok(());
+        }
         let error = serde_json::from_slice::<Value>(&body).unwrap_or_default();
         let said = error["error"]["message"].as_str().map(|said| format!(": {said}")).unwrap_or_default();
         let hint = if status == StatusCode::UNAUTHORIZED { "; give its token with --header" } else { "" };

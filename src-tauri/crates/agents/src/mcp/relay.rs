@@ -24,6 +24,8 @@ const CONTINUES_WITHIN: Duration = Duration::from_secs(60 * 60);
 pub enum Open {
     /// A request of the client's that is none of the gate's business.
     Passed(Id),
+    /// One that is answered only when it ends.
+    Subscription(Id),
     /// A request of the gate's own.
     Own(Sender<Result<Value, String>>),
     /// A tool call that has not been forwarded.
@@ -40,6 +42,8 @@ struct Unfinished {
 
 pub struct Relay {
     pub desk: Mutex<Desk>,
+    /// Held from a reply until its record, so that the gate does not shut down in between.
+    pub recording: Mutex<()>,
     /// By the key of their id, with the number of junk lines that came before each was sent.
     open: Mutex<HashMap<String, (Open, u64)>>,
     unfinished: Mutex<Vec<Unfinished>>,
@@ -57,6 +61,7 @@ impl Relay {
     pub fn new(desk: Desk, end: Sender<Ending>) -> Self {
         Self {
             desk: Mutex::new(desk),
+            recording: Mutex::default(),
             open: Mutex::default(),
             unfinished: Mutex::default(),
             tools_revision: AtomicU64::default(),
@@ -157,10 +162,9 @@ impl Relay {
                 if junk_before < self.junk_lines.load(Ordering::Relaxed) {
                     self.logs_to_stdout.store(true, Ordering::Relaxed);
                 }
-                // Taken first, so that the gate does not shut down between the reply and its record.
-                let desk = locked(&self.desk);
+                let _until_recorded = locked(&self.recording);
                 self.reply(line);
-                warn_on_error(desk.record_reply(logged));
+                warn_on_error(locked(&self.desk).record_reply(logged));
             }
             _ => self.reply(line),
         }
@@ -193,7 +197,7 @@ impl Relay {
     /// Answers a request that the server never will.
     pub fn fail(&self, key: &str, why: &str) {
         match self.forget(key) {
-            Some(Open::Passed(id)) => {
+            Some(Open::Passed(id) | Open::Subscription(id)) => {
                 self.reply(error_reply(Some(&id), INTERNAL_ERROR, &format!("Sayso: {why}.")))
             }
             Some(Open::Own(asker)) => drop(asker.send(Err(why.to_owned()))),
@@ -235,7 +239,7 @@ impl Relay {
 
 impl Open {
     fn expects_reply(&self) -> bool {
-        !matches!(self, Self::Waiting(_))
+        !matches!(self, Self::Waiting(_) | Self::Subscription(_))
     }
 }
 

@@ -3,12 +3,14 @@
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdin, Command, Stdio};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use super::relay::Relay;
 use super::{GateError, Server, locked};
+use crate::local::asker::stop_flag;
 
 /// The longest message in either direction. A tool call has a lower limit of its own.
 pub const MAX_MESSAGE_BYTES: u64 = 256 * 1024 * 1024;
@@ -55,12 +57,15 @@ pub struct StdioServer {
 
 impl StdioServer {
     pub fn start(program: &OsString, args: &[OsString], relay: Arc<Relay>) -> Result<Self, GateError> {
+        let cannot_start = |cause| GateError::Start { program: program.display().to_string(), cause };
+        // A client stops its server with a signal, which must reach the real one.
+        let told_to_stop = stop_flag().map_err(cannot_start)?;
         let mut child = Command::new(program)
             .args(args)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
-            .map_err(|cause| GateError::Start { program: program.display().to_string(), cause })?;
+            .map_err(cannot_start)?;
         let (input, output) = (child.stdin.take(), child.stdout.take().expect("the output is piped"));
         let child = Arc::new(Mutex::new(child));
 
@@ -78,6 +83,9 @@ impl StdioServer {
             let (child, relay) = (Arc::clone(&child), Arc::clone(&relay));
             move || {
                 while !reader.is_finished() && matches!(locked(&child).try_wait(), Ok(None)) {
+                    if told_to_stop.load(Ordering::Relaxed) {
+                        stop(&child, Duration::ZERO);
+                    }
                     thread::sleep(EXIT_POLL);
                 }
                 wait_for(|| reader.is_finished(), Duration::from_secs(1));
@@ -106,9 +114,19 @@ impl Server for StdioServer {
     }
 }
 
-/// Waits for the child to end, kills it after `grace`, and says how it ended.
+/// Waits for the child to end, makes it end after `grace`, and says how it did.
 fn stop(child: &Mutex<Child>, grace: Duration) -> String {
-    wait_for(|| !matches!(locked(child).try_wait(), Ok(None)), grace);
+    let is_running = |child: &mut Child| matches!(child.try_wait(), Ok(None));
+    wait_for(|| !is_running(&mut locked(child)), grace);
+    // A launcher such as `npx` passes this on, which it cannot do with a kill.
+    #[cfg(unix)]
+    if let mut child = locked(child)
+        && is_running(&mut child)
+    {
+        use rustix::process::{Pid, Signal, kill_process};
+        let _ = kill_process(Pid::from_child(&child), Signal::TERM);
+    }
+    wait_for(|| !is_running(&mut locked(child)), Duration::from_secs(1));
     let mut child = locked(child);
     let _ = child.kill();
     child.wait().map_or_else(|error| error.to_string(), |status| status.to_string())
