@@ -106,6 +106,8 @@ fn is_loopback(url: &Url) -> bool {
 
 pub struct Api {
     http: Client,
+    /// A stream gets a new connection, since a used one would keep its large buffers for as long as it lasts.
+    streams: Client,
     base: Url,
     key: Secret,
     /// The gap between two heartbeats, as far as it is known. It is not documented.
@@ -128,21 +130,8 @@ impl Api {
                 HeaderValue::try_from(workspace).map_err(|_| refused("the workspace id is not valid"))?;
             headers.insert("anthropic-workspace-id", workspace);
         }
-        let mut http = Client::builder()
-            .default_headers(headers)
-            .user_agent(concat!("sayso/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            // On a shared HTTP/2 connection, open streams would use up the slots that confirmations need.
-            .http1_only()
-            .pool_max_idle_per_host(16);
-        if is_loopback(&base) {
-            http = http.no_proxy();
-        }
-        if base.scheme() == "http" {
-            http = http.tls_certs_only([]);
-        }
-        let http = http.build().map_err(|error| Failure::network(&error))?;
-        Ok(Self { http, base, key, heartbeat: Rc::default() })
+        let (http, streams) = (client(&base, headers.clone(), 16)?, client(&base, headers, 0)?);
+        Ok(Self { http, streams, base, key, heartbeat: Rc::default() })
     }
 
     fn url(&self, path: &[&str], query: &[(&str, &str)]) -> Url {
@@ -192,7 +181,7 @@ impl Api {
         session: &str,
     ) -> Result<impl Stream<Item = Result<Event, Failure>> + use<>, Failure> {
         let url = self.url(&["sessions", session, "events", "stream"], &[]);
-        let response = self.fetch(self.http.get(url).header(ACCEPT, "text/event-stream")).await?;
+        let response = self.fetch(self.streams.get(url).header(ACCEPT, "text/event-stream")).await?;
         if response
             .headers()
             .get(CONTENT_TYPE)
@@ -257,6 +246,23 @@ impl Api {
             detail.iter().flat_map(|text| ": ".chars().chain(text.chars())).take(300).collect();
         Err(Failure { kind, message: format!("{meaning} (HTTP {status}{detail})"), retry_after })
     }
+}
+
+fn client(base: &Url, headers: HeaderMap, idle_connections: usize) -> Result<Client, Failure> {
+    let mut client = Client::builder()
+        .default_headers(headers)
+        .user_agent(concat!("sayso/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        // On a shared HTTP/2 connection, open streams would use up the slots that confirmations need.
+        .http1_only()
+        .pool_max_idle_per_host(idle_connections);
+    if is_loopback(base) {
+        client = client.no_proxy();
+    }
+    if base.scheme() == "http" {
+        client = client.tls_certs_only([]);
+    }
+    client.build().map_err(|error| Failure::network(&error))
 }
 
 /// Learns how often the server sends heartbeats, to tell a stalled stream from a quiet one.

@@ -51,10 +51,10 @@ impl Followed {
             state.open.entry(record.call.tool_use_id.clone()).or_insert(open);
         });
         // If the session is no longer followed, the record is still in the outbox.
-        let _ = self.outgoing.send(record);
+        let _ = self.outgoing.send(Box::new(record));
     }
 
-    pub async fn deliver_all(&self, mut records: mpsc::UnboundedReceiver<Record>) {
+    pub async fn deliver_all(&self, mut records: mpsc::UnboundedReceiver<Box<Record>>) {
         let records = futures_util::stream::poll_fn(|context| records.poll_recv(context));
         let deliveries = records.for_each_concurrent(None, async |record| {
             let Some(answer) = &record.write_back else { return };

@@ -26,7 +26,8 @@ pub struct Followed {
     pub link: Rc<Link>,
     /// A bulk of answers must not open a connection each.
     pub send_slots: Semaphore,
-    pub outgoing: mpsc::UnboundedSender<Record>,
+    /// Boxed, since a channel sets aside room for 32 items.
+    pub outgoing: mpsc::UnboundedSender<Box<Record>>,
     state: RefCell<State>,
     changed: watch::Sender<()>,
 }
@@ -138,14 +139,14 @@ impl State {
 }
 
 impl Followed {
-    pub fn new(link: Rc<Link>, id: String) -> (Rc<Self>, mpsc::UnboundedReceiver<Record>) {
+    pub fn new(link: Rc<Link>, id: String) -> (Rc<Self>, mpsc::UnboundedReceiver<Box<Record>>) {
         let (outgoing, answers) = mpsc::unbounded_channel();
         let (state, changed) = (RefCell::default(), watch::Sender::new(()));
         (Rc::new(Self { id, link, send_slots: Semaphore::new(4), outgoing, state, changed }), answers)
     }
 
     /// Follows the session until it has ended or come to rest.
-    pub async fn run(&self, need: Need, answers: mpsc::UnboundedReceiver<Record>) {
+    pub async fn run(&self, need: Need, answers: mpsc::UnboundedReceiver<Box<Record>>) {
         // From here on, a restart finds its way back to the session.
         self.remember().await;
         tokio::select! {
