@@ -116,3 +116,27 @@ test("connect and doctor point such rules out, for a session's snapshot and for 
   );
   assert.deepEqual(byTool((await machine.json(["tools"]))[0].tools), every("runs"));
 });
+
+test("the exported tools block closes every gap, and changes nothing else", async (t) => {
+  const machine = await Hosted.start(t, { policy: policy([...RULES, { id: "refunds", effect: "ask", tool: "refund" }]) });
+  const fetching = { name: "web_fetch", allowed_domains: ["example.org"] };
+  const refund = { type: "custom", name: "refund", description: "Pays: \"no\" 👨‍💻\nthen stops", input_schema: { enum: ["true", "1", "no"] } };
+  const github = { type: "mcp_toolset", mcp_server_name: "github", default_config: { permission_policy: { type: "auto" } } };
+  const tools = [toolset("always_allow", [fetching, { name: "write", enabled: false }]), github, refund];
+  const session = machine.server.addSession({ agent: agent({ tools }) });
+  await machine.connect("--session", session.id);
+
+  const exported = async (...args) => (await machine.run(["policy", "export", "--agent", ...args])).stdout;
+  const block = await exported(write(machine, "agent.json", session.agent));
+  assert.deepEqual([await exported(), await exported("agent_release")], [block, block]);
+  const mended = write(machine, "agent.md", `---\nname: Mended\n${block}---\n`);
+  const [{ gaps, tools: settings }] = await machine.json(["tools", mended]);
+  assert.deepEqual(gaps, []);
+  assert.deepEqual(byTool(settings), {
+    ...every("runs"),
+    ...{ Bash: "asks", Edit: "asks", WebFetch: "asks", Write: "disabled" },
+    ...{ mcp__github__merge: "asks", "mcp__github__*": "auto", refund: "asks" },
+  });
+  assert.equal(await exported(mended), block);
+  assert.ok(block.includes("example.org") && block.includes("👨‍💻"), block);
+});

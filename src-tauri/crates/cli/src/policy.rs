@@ -36,7 +36,14 @@ pub enum PolicyCommand {
     /// Print a Claude Code settings file as a policy
     Import { file: PathBuf },
     /// Print the policy as Claude Code settings, and list what they cannot express
-    Export(Which),
+    Export {
+        #[command(flatten)]
+        which: Which,
+        /// Print a hosted agent's `tools:` block instead, mended so that every deny and ask rule can fire.
+        /// Takes an agent.md or a connected agent's id; without one, every connected agent
+        #[arg(long, value_name = "AGENT")]
+        agent: Option<Option<PathBuf>>,
+    },
     /// Print the JSON Schema of a policy file
     Schema,
 }
@@ -74,7 +81,10 @@ impl PolicyCommand {
                 diff(&policies[0], &policies[1], out)?;
             }
             Self::Import { file } => document(&policy_files::import(home, &file)?.policy_text(), out)?,
-            Self::Export(which) => {
+            Self::Export { which, agent: Some(agent) } => {
+                crate::tools::export(home, &which.load(home)?, agent.as_deref(), out)?;
+            }
+            Self::Export { which, agent: None } => {
                 let export = which.load(home)?.export();
                 export
                     .notes

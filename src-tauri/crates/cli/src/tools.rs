@@ -54,7 +54,7 @@ pub fn point_out_gaps(oversight: &Oversight, named_by: Option<&Path>) {
 }
 
 /// Prints each agent's `tools:` block, mended so that the policy's deny and ask rules can fire.
-pub fn export(home: &Home, policy: &Policy, agent: Option<&Path>, out: &mut Output) -> Result<ExitCode> {
+pub fn export(home: &Home, policy: &Policy, agent: Option<&Path>, out: &mut Output) -> Result<()> {
     let agents = agents(home, agent)?;
     for (index, agent) in agents.iter().enumerate() {
         let oversight = agent.oversight(policy);
@@ -73,7 +73,7 @@ pub fn export(home: &Home, policy: &Policy, agent: Option<&Path>, out: &mut Outp
         let block = oversight.mended.trim_end();
         out.line(if io::stdout().is_terminal() { visible(block) } else { block.into() })?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn agents(home: &Home, named: Option<&Path>) -> Result<Vec<AgentConfig>> {
