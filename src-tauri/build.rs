@@ -1,1 +1,35 @@
-fn main() {}
+fn main() {
+    println!("cargo::rerun-if-changed=src-tauri/build.rs");
+    #[cfg(feature = "desktop")]
+    desktop::build();
+}
+
+#[cfg(feature = "desktop")]
+mod desktop {
+    use std::process::Command;
+
+    const LOCK_FILE: &str = "ui/package-lock.json";
+
+    pub fn build() {
+        for path in ["ui/src", "ui/index.html", "ui/vite.config.ts", LOCK_FILE, "src-tauri/capabilities"] {
+            println!("cargo::rerun-if-changed={path}");
+        }
+        let modified = |path| std::fs::metadata(path).and_then(|file| file.modified()).ok();
+        if modified("ui/node_modules/.package-lock.json") < modified(LOCK_FILE) {
+            npm(&["ci", "--include=dev", "--no-audit", "--no-fund"]);
+        }
+        npm(&["run", "build"]);
+        let attributes =
+            tauri_build::Attributes::new().capabilities_path_pattern("src-tauri/capabilities/*.json");
+        tauri_build::try_build(attributes).expect("tauri.conf.json and the capabilities should be valid");
+    }
+
+    fn npm(arguments: &[&str]) {
+        let status = Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" })
+            .args(arguments)
+            .current_dir("ui")
+            .status()
+            .expect("building the window needs npm (Node.js 20 or later)");
+        assert!(status.success(), "`npm {}` failed in ui/", arguments.join(" "));
+    }
+}

@@ -9,6 +9,7 @@ mod hosted;
 mod policies;
 mod prune;
 mod records;
+mod review;
 mod sessions;
 mod verify;
 

@@ -1,0 +1,65 @@
+//! The table of operations, from which the request type, the reply types and the dispatch follow.
+
+use serde::Deserialize;
+use ts_rs::TS;
+
+// Every module is in reach, so that an operation takes one line here.
+use crate::*;
+
+macro_rules! operations {
+    ($($access:ident $name:ident($arguments:ty) -> $reply:ty = $body:path;)*) => {
+        #[derive(Deserialize, TS)]
+        #[serde(tag = "op", content = "args")]
+        #[ts(export)]
+        #[expect(non_camel_case_types, reason = "one spelling serves the variant, the wire and the reply's key")]
+        pub enum Request {
+            $($name($arguments),)*
+        }
+
+        /// Each operation's reply, for the page's types.
+        #[derive(TS)]
+        #[ts(export)]
+        #[expect(dead_code, reason = "only its TypeScript form is used")]
+        struct Replies {
+            $($name: $reply,)*
+        }
+
+        pub(crate) const OPERATIONS: &[(&str, Access)] = &[$((stringify!($name), Access::$access),)*];
+
+        impl Request {
+            pub fn access(&self) -> Access {
+                match self {
+                    $(Self::$name(_) => Access::$access,)*
+                }
+            }
+
+            pub(crate) fn run(self, scene: &Scene) -> Result<String> {
+                match self {
+                    $(Self::$name(arguments) => Ok(serde_json::to_string::<$reply>(&$body(scene, arguments)?)?),)*
+                }
+            }
+        }
+    };
+}
+
+operations! {
+    Review status(Nothing) -> status::Overview = status::overview;
+    Review queue(queue::Since) -> queue::QueueChanges = queue::changes;
+    Review search(queue::Search) -> Vec<sayso_desk::CallId> = queue::search;
+    Review timeline(queue::Timeline) -> Vec<Row> = queue::timeline;
+    Review call(call::WhichCall) -> call::CallDetail = call::detail;
+    Review decide(answer::Decide) -> Vec<answer::Refused> = answer::decide;
+    Review extend(answer::Extend) -> jiff::Timestamp = answer::extend;
+
+    Machine set_preferences(preferences::Preferences) -> () = preferences::save;
+    Machine start_sample(Nothing) -> () = sample::start;
+    Machine end_sample(Nothing) -> () = sample::end;
+    Machine doctor(Nothing) -> Vec<sayso_agents::doctor::Finding> = connections::doctor;
+    Machine claude_code_status(Nothing) -> sayso_agents::local::HookStatus = connections::claude_code_status;
+    Machine connect_claude_code(Nothing) -> sayso_agents::local::HookChange = connections::connect_claude_code;
+    Machine disconnect_claude_code(Nothing) -> sayso_agents::local::HookChange = connections::disconnect_claude_code;
+
+    Machine hosted_connections(Nothing) -> Vec<sayso_agents::managed::ConnectionStatus> = hosted::connections;
+    Machine connect_hosted(sayso_agents::managed::NewConnection) -> sayso_agents::managed::Connected = hosted::connect;
+    Machine disconnect_hosted(hosted::WhichConnection) -> () = hosted::disconnect;
+}

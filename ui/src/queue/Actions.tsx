@@ -1,0 +1,158 @@
+import { Clock, Plus } from "lucide-react";
+import { Suspense, useLayoutEffect, useRef, useState } from "react";
+
+import type { CallDetail } from "../../generated/CallDetail";
+import type { Decide } from "../../generated/Decide";
+import { Button } from "../design/Button";
+import { toast, toastError } from "../design/toast";
+import { useCommands } from "../keys/commands";
+import { isDeliberate } from "../keys/typing";
+import { useShell } from "../shell/store";
+import { toolLabel } from "../text/format";
+import { duration, TimeLeft } from "../text/time";
+import { request } from "../transport";
+import { answer, useArmed } from "./answer";
+import { ANSWER_DIALOGS, type AnswerDialog } from "./answerDialogs";
+import { ApproveButton } from "./ApproveButton";
+import { Denial } from "./Denial";
+import { useQueue } from "./store";
+
+const NARROW = matchMedia("(max-width: 700px)");
+
+interface Props {
+  call: CallDetail;
+  /** False while the selection has moved on and this call is still on screen. */
+  isCurrent: boolean;
+  onAnswered: () => void;
+}
+
+/** The means to answer one call. Each call gets a fresh one, so no focus, draft or press carries over to the next. */
+export function Actions({ call, isCurrent, onAnswered }: Props) {
+  const { row, approval_id } = call;
+  const [isDenying, setDenying] = useState(false);
+  const [isPressed, setPressed] = useState(false);
+  const [isSending, setSending] = useState(false);
+  const [dialog, setDialog] = useState<AnswerDialog>();
+  const { shows, pane } = useQueue();
+  const isInBatch = useQueue((state) => state.picked.length > 0);
+  const permitted = useShell((state) => state.status?.permitted);
+  const isOpen = row.standing === "waiting" && isCurrent && !isSending;
+  const armed = useArmed(
+    isOpen && !isDenying && !dialog && !isInBatch ? `${approval_id} ${shows} ${pane}` : undefined,
+  );
+
+  const isStillArmed = useRef(false);
+  useLayoutEffect(() => {
+    isStillArmed.current = armed;
+    return () => void (isStillArmed.current = false);
+  }, [armed]);
+
+  async function send(decide: Omit<Decide, "approval_ids">) {
+    if (!approval_id) return;
+    setSending(true);
+    const gist = row.gist.length > 48 ? `${row.gist.slice(0, 48)}…` : row.gist;
+    if (await answer({ approval_ids: [approval_id], ...decide }, `${toolLabel(row.tool)}: ${gist}`)) {
+      setDenying(false);
+      onAnswered();
+    } else {
+      setSending(false);
+    }
+  }
+
+  async function approve(press?: KeyboardEvent) {
+    // In a narrow window the list hides the call, and what is not seen is not approved.
+    if (NARROW.matches && pane === "list") return useQueue.setState({ pane: "call" });
+    if (!armed) return;
+    setPressed(true);
+    const isMeant = !press || (await isDeliberate(press));
+    setPressed(false);
+    if (!isMeant) toast("Not approved: press A once, on its own.");
+    else if (isStillArmed.current) await send({ outcome: "allow" });
+  }
+
+  function extend() {
+    if (!approval_id) return;
+    request("extend", { approval_id }).then((deadline) => {
+      const left = duration(Date.parse(deadline) - Date.now());
+      toast(
+        deadline === row.expires_at ? "This agent will not wait any longer." : `It now expires in ${left}.`,
+      );
+    }, toastError);
+  }
+
+  const open = (action: () => void) => () => {
+    useQueue.setState({ pane: "call" });
+    action();
+  };
+  const dialogs = ANSWER_DIALOGS.filter(({ needs }) => permitted?.includes(needs));
+  const [group, disabled] = ["Answer", !isOpen || isInBatch];
+  useCommands([
+    { title: "Approve", group, keys: ["A"], disabled, run: (press) => void approve(press) },
+    { title: "Deny with a message", group, keys: ["D"], disabled, run: open(() => setDenying(true)) },
+    { title: "Send the denial", group, keys: ["Ctrl+Enter"], disabled: true, run: () => {} },
+    ...dialogs.map((entry) => ({
+      title: entry.title,
+      group,
+      keys: [entry.key],
+      disabled,
+      run: open(() => setDialog(entry)),
+    })),
+    { title: "Give 15 more minutes", group, keys: ["E"], disabled: !isOpen, run: extend },
+  ]);
+
+  return (
+    <>
+      {isDenying ? (
+        <footer className="actions">
+          <Denial
+            label="Deny"
+            obstacle={isSending ? "" : row.standing === "waiting" ? undefined : "This call no longer waits."}
+            onSend={(words) => isOpen && void send({ outcome: "deny", ...words })}
+            onCancel={() => setDenying(false)}
+          />
+        </footer>
+      ) : (
+        row.expires_at && (
+          <footer className="actions">
+            <span className="inline deadline soft">
+              <Clock aria-hidden className="faint" />
+              <TimeLeft until={row.expires_at} />
+            </span>
+            <Button
+              variant="quiet"
+              icon={Plus}
+              shortcut="E"
+              aria-label="Give 15 more minutes"
+              onClick={extend}
+            >
+              15 min
+            </Button>
+            <span className="inline answers">
+              <Button shortcut="D" disabled={isInBatch} onClick={() => setDenying(true)}>
+                Deny
+              </Button>
+              {dialogs.map((entry) => (
+                <Button
+                  key={entry.key}
+                  shortcut={entry.key}
+                  disabled={isInBatch}
+                  onClick={() => setDialog(entry)}
+                >
+                  {entry.label}
+                </Button>
+              ))}
+              <ApproveButton armed={armed} pressed={isPressed} shortcut="A" onApprove={() => void approve()}>
+                Approve
+              </ApproveButton>
+            </span>
+          </footer>
+        )
+      )}
+      <Suspense>
+        {dialog && (
+          <dialog.component call={call} onClose={() => setDialog(undefined)} onAnswered={onAnswered} />
+        )}
+      </Suspense>
+    </>
+  );
+}

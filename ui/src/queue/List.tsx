@@ -1,0 +1,140 @@
+import { useVirtualizer } from "@tanstack/react-virtual";
+import { Check, CheckCheck, MessageCircleQuestion } from "lucide-react";
+import { memo, useCallback, useEffect, useLayoutEffect, useRef } from "react";
+
+import type { Row } from "../../generated/Row";
+import { RowSummary } from "../call/RowSummary";
+import { ToolIcon } from "../call/ToolIcon";
+import { number } from "../text/format";
+import { Text } from "../text/Text";
+import { useSessionNames } from "./sessions";
+import { select, togglePick, useQueue } from "./store";
+import type { Item } from "./useItems";
+
+const HEIGHTS: Record<Item["kind"], number> = { heading: 32, row: 56, terminal: 56, nothing: 56, more: 32 };
+
+const Option = memo(function Option({ row, where }: { row: Row; where: string | null }) {
+  const isSelected = useQueue((state) => state.selected === row.id);
+  const isPicked = useQueue((state) => state.picked.includes(row.id));
+  const pick = (
+    <span
+      className="pick"
+      title="Select (X)"
+      onClick={(event) => {
+        event.stopPropagation();
+        togglePick(row.id);
+      }}
+    >
+      <ToolIcon tool={row.tool} />
+      <span className="box">{isPicked && <Check aria-hidden />}</span>
+    </span>
+  );
+  return (
+    <div
+      id={`call-${row.id}`}
+      className="row"
+      role="option"
+      aria-selected={isSelected}
+      aria-checked={isPicked || undefined}
+      data-id={row.id}
+      onClick={() => select(row.id)}
+    >
+      <RowSummary row={row} where={where} lead={row.standing === "waiting" ? pick : undefined} />
+    </div>
+  );
+});
+
+function LoadMore({ load }: { load: () => void }) {
+  useEffect(load, [load]);
+  return <div className="heading">Loading…</div>;
+}
+
+export function List({ items, isFiltered }: { items: Item[]; isFiltered: boolean }) {
+  const scroller = useRef<HTMLDivElement>(null);
+  const selected = useQueue((state) => state.selected);
+  const inSession = useQueue((state) => state.session !== undefined);
+  const nameOf = useSessionNames();
+  const list = useVirtualizer({
+    count: items.length,
+    getScrollElement: () => scroller.current,
+    estimateSize: (index) => HEIGHTS[items[index]?.kind ?? "row"],
+    // A new function makes the virtualizer ask for the heights again.
+    getItemKey: useCallback(
+      (index: number) => (items[index]?.kind === "row" ? items[index].row.id : `at ${index}`),
+      [items],
+    ),
+    overscan: 4,
+    scrollPaddingStart: HEIGHTS.heading,
+  });
+
+  // Only a change of selection scrolls. An arrival does not.
+  const scrolledTo = useRef<number>(undefined);
+  useLayoutEffect(() => {
+    if (scrolledTo.current === selected) return;
+    const index = items.findIndex((item) => item.kind === "row" && item.row.id === selected);
+    if (index < 0) return;
+    scrolledTo.current = selected;
+    list.scrollToIndex(index);
+  }, [selected, items, list]);
+
+  function draw(item: Item) {
+    switch (item.kind) {
+      case "row":
+        return <Option row={item.row} where={inSession ? item.row.rule_id : nameOf(item.row.session)} />;
+      case "heading":
+        return (
+          <div className="heading" aria-hidden>
+            <span className="truncate">
+              <Text>{item.title}</Text>
+            </span>
+            {item.size !== undefined && <span className="numeric">{number(item.size)}</span>}
+          </div>
+        );
+      case "terminal":
+        return (
+          <div className="row inert" role="option" aria-disabled aria-selected={false}>
+            <div className="summary">
+              <MessageCircleQuestion aria-hidden className="faint" />
+              <span className="truncate tool">
+                <Text>{nameOf(item.session)}</Text>
+              </span>
+              <span className="hint">Answer it there</span>
+              <span className="truncate gist whole">
+                <Text>{item.what}</Text>
+              </span>
+            </div>
+          </div>
+        );
+      case "nothing":
+        return (
+          <div className="row inert inline faint" aria-hidden>
+            <CheckCheck />
+            {isFiltered ? "No waiting call matches" : "Nothing waits for you"}
+          </div>
+        );
+      case "more":
+        return <LoadMore load={item.load} />;
+    }
+  }
+
+  const drawn = list.getVirtualItems();
+  const isDrawn = drawn.some(({ key }) => key === selected);
+  return (
+    <div
+      ref={scroller}
+      className="list"
+      role="listbox"
+      aria-label="Calls"
+      tabIndex={0}
+      aria-activedescendant={isDrawn ? `call-${selected}` : undefined}
+    >
+      <div style={{ height: list.getTotalSize() + 8 }}>
+        {drawn.map(({ key, index, start, size }) => (
+          <div key={key} style={{ top: start, height: size }}>
+            {draw(items[index]!)}
+          </div>
+        ))}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,179 @@
+import "./queue.css";
+
+import { ArrowLeft, CheckCheck, CircleAlert, MousePointerClick, SearchX, X } from "lucide-react";
+import { lazy, Suspense, useMemo, useState } from "react";
+
+import type { CallId } from "../../generated/CallId";
+import type { Outcome } from "../../generated/Outcome";
+import { CallView } from "../call/CallView";
+import { useCall } from "../call/useCall";
+import { Button, IconButton } from "../design/Button";
+import { Keys } from "../design/Keys";
+import { Empty } from "../design/Page";
+import { useCommands } from "../keys/commands";
+import { useShell } from "../shell/store";
+import { count } from "../text/format";
+import { Actions } from "./Actions";
+import { List } from "./List";
+import { ListHeader } from "./ListHeader";
+import { MOST_PICKED, select, showSession, togglePick, useQueue } from "./store";
+import { useItems } from "./useItems";
+
+const Welcome = lazy(() => import("../welcome/Welcome"));
+const Batch = lazy(() => import("./Batch"));
+
+function CallPane({ id, onAnswered }: { id: CallId; onAnswered: (id: CallId) => void }) {
+  const { call, error, stale } = useCall(id);
+  const back = (
+    <IconButton
+      icon={ArrowLeft}
+      label="Back to the list"
+      className="narrow-only"
+      onClick={() => useQueue.setState({ pane: "list" })}
+    />
+  );
+  if (!call) {
+    return error === undefined ? null : (
+      <Empty icon={CircleAlert} title="This call cannot be shown">
+        {error} {back}
+      </Empty>
+    );
+  }
+  return (
+    <>
+      <CallView call={call} lead={back} onOpen={select} />
+      <Actions key={call.row.id} call={call} isCurrent={!stale} onAnswered={() => onAnswered(call.row.id)} />
+    </>
+  );
+}
+
+function Triage() {
+  const { items, searched } = useItems();
+  const { selected, picked, pane, session, search, tool, cursor } = useQueue();
+  const [batch, setBatch] = useState<{ ids: CallId[]; outcome: Outcome }>();
+  const rows = useMemo(() => items.flatMap((item) => (item.kind === "row" ? item.row : [])), [items]);
+  const waiting = useMemo(() => rows.filter((row) => row.standing === "waiting"), [rows]);
+  const isFiltered = search !== "" || tool !== "";
+  const isOnWaiting = waiting.some((row) => row.id === selected);
+
+  function move(step: number) {
+    const { selected } = useQueue.getState();
+    const index = rows.findIndex((row) => row.id === selected);
+    const next = index < 0 ? rows[0] : rows[index + step];
+    if (next) useQueue.setState({ selected: next.id });
+  }
+
+  /** After the reviewer's own answer, and only then, the selection moves by itself. */
+  function moveOn(answered: CallId[]) {
+    const state = useQueue.getState();
+    if (state.selected === undefined || !answered.includes(state.selected)) return;
+    const index = waiting.findIndex((row) => row.id === state.selected);
+    const candidates = [...waiting.slice(index + 1), ...waiting.slice(0, index + 1).reverse()];
+    const stillWaiting = new Set(state.waiting.map((row) => row.id));
+    const next = candidates.find((row) => !answered.includes(row.id) && stillWaiting.has(row.id));
+    useQueue.setState(next ? { selected: next.id } : { selected: undefined, pane: "list" });
+  }
+
+  function stepBack() {
+    if (useShell.getState().sidebarOpen) useShell.setState({ sidebarOpen: false });
+    else if (picked.length > 0) useQueue.setState({ picked: [] });
+    else if (isFiltered) useQueue.setState({ search: "", tool: "" });
+    else if (session !== undefined) showSession(undefined);
+    else select(undefined);
+  }
+
+  const selectFirst = () => rows[0] && useQueue.setState({ selected: rows[0].id });
+  const review = (outcome: Outcome) => () => setBatch({ ids: picked, outcome });
+  const group = "Queue";
+  useCommands([
+    { title: "Next call", group, keys: ["J", "ArrowDown"], repeats: true, run: () => move(1) },
+    { title: "Previous call", group, keys: ["K", "ArrowUp"], repeats: true, run: () => move(-1) },
+    { title: "Go to the oldest waiting call", group, keys: ["G"], run: selectFirst },
+    {
+      title: "Select or deselect this call",
+      group,
+      keys: ["X"],
+      disabled: !isOnWaiting,
+      run: () => selected && togglePick(selected),
+    },
+    {
+      title: `Select all that wait, up to ${MOST_PICKED}`,
+      group,
+      keys: ["Shift+X"],
+      disabled: waiting.length === 0,
+      run: () => useQueue.setState({ picked: waiting.slice(0, MOST_PICKED).map((row) => row.id) }),
+    },
+    { title: "Clear the selection or the filters", group, keys: ["Escape"], keyOnly: true, run: stepBack },
+    {
+      title: "Show this session's timeline",
+      group: "Call",
+      keys: ["T"],
+      disabled: selected === undefined,
+      run: () => showSession(rows.find((row) => row.id === selected)?.session),
+    },
+    ...(picked.length > 0
+      ? [
+          { title: "Approve the selected calls…", group: "Answer", keys: ["A"], run: review("allow") },
+          { title: "Deny the selected calls…", group: "Answer", keys: ["D"], run: review("deny") },
+        ]
+      : []),
+  ]);
+
+  return (
+    <div className={`triage on-${selected === undefined ? "list" : pane}`}>
+      <section className="list-pane" aria-label="Queue" data-searched={searched}>
+        <ListHeader onLeaveSearch={selectFirst} />
+        {items.length > 0 && <List items={items} isFiltered={isFiltered} />}
+        {items.length === 0 && isFiltered && <Empty icon={SearchX} title="No call matches" />}
+        {items.length === 0 && !isFiltered && cursor !== null && (
+          <Empty icon={CheckCheck} title="Nothing waits for you" />
+        )}
+        {picked.length > 0 && (
+          <div className="actions picked">
+            <IconButton
+              icon={X}
+              label="Clear the selection"
+              onClick={() => useQueue.setState({ picked: [] })}
+            />
+            <span className="grow truncate">{picked.length} selected</span>
+            <Button shortcut="D" onClick={review("deny")}>
+              Deny…
+            </Button>
+            <Button shortcut="A" onClick={review("allow")}>
+              Approve…
+            </Button>
+          </div>
+        )}
+        <span className="unseen" role="status">
+          {count(waiting.length, "call")} waiting
+        </span>
+      </section>
+      <section className="call-pane" aria-label="Selected call">
+        {selected !== undefined ? (
+          <CallPane id={selected} onAnswered={(id) => moveOn([id])} />
+        ) : waiting.length > 0 ? (
+          <Empty icon={MousePointerClick} title={`${count(waiting.length, "call")} waiting`}>
+            Click one, or press <Keys keys="J" /> for the oldest.
+          </Empty>
+        ) : (
+          cursor !== null && (
+            <Empty icon={CheckCheck} title={isFiltered ? "No call selected" : "All clear"}>
+              When an agent needs your say, its call appears in the queue.
+            </Empty>
+          )
+        )}
+      </section>
+      <Suspense>
+        {batch && (
+          <Batch {...batch} onAnswered={() => moveOn(batch.ids)} onClose={() => setBatch(undefined)} />
+        )}
+      </Suspense>
+    </div>
+  );
+}
+
+export function QueueScreen() {
+  const isFirstStart = useShell((state) => state.status?.first_start);
+  const isEmpty = useQueue((state) => state.sessions.size === 0);
+  return isFirstStart && isEmpty ? <Welcome /> : <Triage />;
+}

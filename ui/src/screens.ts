@@ -1,0 +1,26 @@
+import { Inbox, type LucideIcon, Settings } from "lucide-react";
+import { type ComponentType, lazy } from "react";
+
+import { QueueScreen } from "./queue/QueueScreen";
+import type { Operation } from "./transport";
+
+export interface Screen {
+  id: string;
+  title: string;
+  icon: LucideIcon;
+  /** The screen is offered only to a reviewer who may ask for this. */
+  needs: Operation;
+  component: ComponentType;
+}
+
+/** In the sidebar's order, which also gives each its key, from Ctrl+1. All but the first load when opened. */
+export const SCREENS: Screen[] = [
+  { id: "queue", title: "Queue", icon: Inbox, needs: "queue", component: QueueScreen },
+  {
+    id: "settings",
+    title: "Settings",
+    icon: Settings,
+    needs: "set_preferences",
+    component: lazy(() => import("./settings/SettingsScreen")),
+  },
+];

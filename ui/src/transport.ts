@@ -1,0 +1,45 @@
+// The page's one way to the desk: requests, and events that say when to ask again.
+
+import { invoke } from "@tauri-apps/api/core";
+import { listen } from "@tauri-apps/api/event";
+
+import type { ApiError } from "../generated/ApiError";
+import type { DeskEvent } from "../generated/DeskEvent";
+import type { ErrorCode } from "../generated/ErrorCode";
+import type { Replies } from "../generated/Replies";
+import type { Request } from "../generated/Request";
+
+export type Operation = Request["op"];
+export type Arguments<Op extends Operation> = Extract<Request, { op: Op }>["args"];
+export type Reply<Op extends Operation> = Replies[Op];
+
+export class Refusal extends Error {
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export async function request<Op extends Operation>(op: Op, args: Arguments<Op>): Promise<Reply<Op>> {
+  try {
+    return await invoke<Reply<Op>>("request", { request: { op, args } });
+  } catch (error) {
+    if (typeof error === "string") throw new Refusal("invalid", error);
+    throw new Refusal((error as ApiError).code, (error as ApiError).message);
+  }
+}
+
+const listeners = new Set<(event: DeskEvent) => void>();
+
+/** Resolves once events arrive, so that no change after a first request is missed. */
+export async function connect(): Promise<void> {
+  await listen<DeskEvent>("desk", ({ payload }) => listeners.forEach((listener) => listener(payload)));
+}
+
+/** Returns the function that stops listening. */
+export function onEvent(listener: (event: DeskEvent) => void): () => void {
+  listeners.add(listener);
+  return () => void listeners.delete(listener);
+}

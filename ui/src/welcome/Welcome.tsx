@@ -1,0 +1,78 @@
+import "./welcome.css";
+
+import { ChevronRight, Cloud, FlaskConical, type LucideIcon, SquareTerminal } from "lucide-react";
+import { useState } from "react";
+
+import { Notice } from "../design/Notice";
+import { Page } from "../design/Page";
+import { messageOf, toast } from "../design/toast";
+import { ConnectHosted } from "../hosted/ConnectHosted";
+import { Logo } from "../shell/Logo";
+import { Text } from "../text/Text";
+import { request } from "../transport";
+import { startSample } from "./sample";
+
+interface OfferProps {
+  icon: LucideIcon;
+  title: string;
+  children: string;
+  onClick: () => void;
+}
+
+function Offer({ icon: Icon, title, children, onClick }: OfferProps) {
+  return (
+    <button type="button" className="card-row offer" onClick={onClick}>
+      <span className="offer-icon">
+        <Icon aria-hidden />
+      </span>
+      <span className="grow">
+        <span className="title">{title}</span>
+        <span className="hint">{children}</span>
+      </span>
+      <ChevronRight aria-hidden className="faint" />
+    </button>
+  );
+}
+
+async function connectClaudeCode(): Promise<void> {
+  await request("connect_claude_code", {});
+  toast("Claude Code is connected. Its next session asks here.", "allow");
+}
+
+export default function Welcome() {
+  const [isConnectingHosted, setConnectingHosted] = useState(false);
+  const [failure, setFailure] = useState<string>();
+  const attempt = (action: () => Promise<void>) => () =>
+    void action().catch((error) => setFailure(messageOf(error)));
+  return (
+    <Page title="Queue">
+      <div className="welcome">
+        <Logo size={44} />
+        <h2>Give your agents a place to ask</h2>
+        <p className="soft">
+          Every tool call meets one policy. The calls that need a person wait here until you approve or deny
+          them.
+        </p>
+        <div className="card">
+          <Offer icon={SquareTerminal} title="Connect Claude Code" onClick={attempt(connectClaudeCode)}>
+            Adds hooks to your user settings and keeps everything else.
+          </Offer>
+          <Offer icon={Cloud} title="Connect a hosted session" onClick={() => setConnectingHosted(true)}>
+            Watches Managed Agents with your API key.
+          </Offer>
+          <Offer icon={FlaskConical} title="Try a sample" onClick={attempt(startSample)}>
+            Made-up calls to look at and answer. Nothing runs.
+          </Offer>
+        </div>
+        {failure && (
+          <div role="alert">
+            <Notice tone="deny">
+              <Text>{failure}</Text>
+            </Notice>
+          </div>
+        )}
+      </div>
+      {isConnectingHosted && <ConnectHosted onClose={() => setConnectingHosted(false)} />}
+    </Page>
+  );
+}
