@@ -75,6 +75,10 @@ pub trait Disk: Sync {
     fn read_link(&self, path: &str) -> Option<String>;
     /// What is in this folder, or `None` if it is no readable folder.
     fn entries(&self, folder: &str) -> Option<Vec<Entry>>;
+    /// If this folder is in a linked git worktree: the same folder in the repository's main one.
+    fn in_main_worktree(&self, _folder: &str) -> Option<String> {
+        None
+    }
 }
 
 pub struct Entry {

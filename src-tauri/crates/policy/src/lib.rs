@@ -3,9 +3,11 @@
 //! A call is analysed into steps (`analysis`, `shell`, `programs`, `paths`), each step meets the rules that could
 //! match it (`rules`), and their answers become one verdict (`decide`, `explain`).
 
+mod amend;
 mod analysis;
 mod arg;
 mod call;
+mod candidates;
 mod class;
 mod conditions;
 mod decide;
@@ -36,6 +38,7 @@ mod wildcard;
 
 pub use analysis::Analysis;
 pub use call::{Call, Disk, Entry, Source, Surroundings};
+pub use candidates::{Candidate, Clause, Pattern, PatternKind, candidates, clauses, command_patterns};
 pub use class::Class;
 pub use decide::Ruling;
 pub use format::{format_policy, one_line};

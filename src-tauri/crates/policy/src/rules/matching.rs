@@ -129,7 +129,11 @@ impl<'a> Matcher<'a> {
             let folder = place.resolve(written.trim_end_matches("/**"), "/*");
             let forms = [place.target(&folder, self.disk), Some(folder)];
             forms.iter().flatten().map(|folder| spell(folder)).any(|folder| {
-                place.bases().map(spell).any(|base| {
+                let in_main_worktree = std::iter::once_with(|| {
+                    let main = self.disk?.in_main_worktree(&place.native(&place.base))?;
+                    Some(spell(&place.resolve(&main, "/")))
+                });
+                place.bases().map(spell).chain(in_main_worktree.flatten()).any(|base| {
                     beneath(&base, &folder).is_some() || matches(&format!("{folder}/*"), &format!("{base}/"))
                 })
             })
