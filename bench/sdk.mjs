@@ -16,7 +16,7 @@ await benchmark(
     const env = { ...machine.env, SAYSO_BIN: SAYSO, PYTHONPATH: installed };
     const event = { hook_event_name: "PreToolUse", session_id: "s1", cwd: machine.project, tool_name: "Bash", tool_input: { command: "make test" } };
 
-    // A program that uses the package has loaded the SDK too, and a larger process takes longer to start another.
+    // A program that uses the package has loaded the SDK too, and its size matters wherever it starts a process.
     await import("../tests/node_modules/@anthropic-ai/claude-agent-sdk/sdk.mjs");
     const { withSayso } = await import(pathToFileURL(join(installed, "node_modules/sayso/dist/index.js")));
     const [callback] = withSayso({}).hooks.PreToolUse[0].hooks;
@@ -28,6 +28,7 @@ await benchmark(
       times.push(performance.now() - started);
       assert.equal(answer.hookSpecificOutput.permissionDecision, "allow");
     }
+    report("TypeScript, first call", times[0], "ms");
     report("TypeScript", median(times), "ms", { atMost: 5 });
 
     const python = machine.spawn(PYTHON, [join(REPO, "bench/support/time_callback.py")], { env, input: { event, rounds: ROUNDS } });

@@ -1,9 +1,9 @@
 // Both packages, installed from their archives, with the real Agent SDKs.
 import assert from "node:assert/strict";
-import { copyFileSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { copyFileSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test, { after } from "node:test";
-import { bash, Claude } from "../support/claude.mjs";
+import { bash, Claude, tool } from "../support/claude.mjs";
 import { policy, rule, settled } from "../support/records.mjs";
 import { Machine, REPO, SAYSO } from "../support/sayso.mjs";
 import { installPackages, PYTHON } from "./install.mjs";
@@ -43,6 +43,19 @@ for (const [language, command] of Object.entries(COMMANDS)) {
       assert.deepEqual([log.length, log[0].project], [names.length, machine.project]);
     });
   }
+
+  test(`${language}: a held call blocks no other, and gets its own answer`, async (t) => {
+    const machine = new Machine(t, policy({ id: "reads", effect: "ask", tool: "Read" }));
+    const ids = ["t1", "t2", "t3"];
+    ids.forEach((id) => writeFileSync(join(machine.project, id), `text of ${id}`));
+    const claude = await Claude.on(machine, [{ tools: ids.map((id) => tool(id, "Read", { file_path: id })) }], { connect: false });
+    const run = start(machine, "agent", claude.env);
+    for (const id of ids) await machine.pending(id);
+    for (const [verb, id] of [["approve", "t3"], ["deny", "t2"], ["approve", "t1"]]) await machine.json([verb, id]);
+    assert.equal((await run.done).stderr, "");
+    const results = await Promise.all(ids.map((id) => claude.result(id)));
+    assert.deepEqual(results.map((result) => result.is_error), [false, true, false]);
+  });
 
   for (const name of ["held", "prompt"]) {
     test(`${language}: an interrupt withdraws a ${name === "held" ? "held call" : "prompt"}`, async (t) => {

@@ -1,4 +1,5 @@
-import { failureMessage, run, type Options } from "./run.js";
+import { failureMessage, type Options } from "./options.js";
+import { answerTo } from "./worker.js";
 
 /** The part of the Claude Agent SDK's `Options` that Sayso reads or sets. */
 interface AgentOptions {
@@ -30,7 +31,6 @@ interface PromptAnswer {
   hookSpecificOutput: { decision: { behavior: string; message?: string } };
 }
 
-const FLAGS = ["--agent-sdk"];
 /** Longer than any wait in the queue. */
 const HOOK_TIMEOUT_SECONDS = 24 * 24 * 60 * 60;
 /** A prompt follows its `PreToolUse` closely, so only the latest calls are remembered. */
@@ -54,7 +54,7 @@ export function withSayso<T extends object | undefined>(given: T, options: Pick<
       sessions.delete(oldest);
     }
     try {
-      return (await run(FLAGS, { ...event, project }, { ...options, signal }))[1];
+      return await answerTo({ ...event, project }, { ...options, signal });
     } catch (cause) {
       // The SDK would let the call go on if this callback threw.
       const denial = { permissionDecision: "deny", permissionDecisionReason: failureMessage(cause) };
@@ -74,9 +74,9 @@ export function withSayso<T extends object | undefined>(given: T, options: Pick<
       agent_id: context.agentID,
     };
     try {
-      const [succeeded, answer] = await run(FLAGS, event, { ...options, signal: context.signal });
+      const answer = await answerTo(event, { ...options, signal: context.signal });
       const { behavior, message } = (answer as PromptAnswer).hookSpecificOutput.decision;
-      if (succeeded && behavior === "allow") return { behavior, updatedInput: input };
+      if (behavior === "allow") return { behavior, updatedInput: input };
       return { behavior: "deny", message: message ?? failureMessage("it gave no reason") };
     } catch (cause) {
       return { behavior: "deny", message: failureMessage(cause) };

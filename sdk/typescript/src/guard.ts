@@ -1,5 +1,5 @@
 import { ask } from "./ask.js";
-import { failureMessage, type Options } from "./run.js";
+import { failureMessage, type Options } from "./options.js";
 
 /** A `tool_use` block of the Messages API. */
 export interface ToolUseBlock<Input = unknown> {

@@ -8,4 +8,4 @@ export {
   type ToolResultBlock,
   type ToolUseBlock,
 } from "./guard.js";
-export type { Options } from "./run.js";
+export type { Options } from "./options.js";

@@ -6,12 +6,12 @@ import dataclasses
 import os
 from typing import TYPE_CHECKING, Any
 
-from ._run import Json, failure_message, run_async
+from ._run import Json, failure_message
+from ._worker import answer_to
 
 if TYPE_CHECKING:
     from claude_agent_sdk import ClaudeAgentOptions, PermissionResult, ToolPermissionContext
 
-FLAGS = ["--agent-sdk"]
 # Longer than any wait in the queue.
 HOOK_TIMEOUT_SECONDS = 24 * 24 * 60 * 60
 # A prompt follows its `PreToolUse` closely, so only the latest calls are remembered.
@@ -55,7 +55,7 @@ class _Callbacks:
             }
             if len(self._sessions) > REMEMBERED_CALLS:
                 del self._sessions[next(iter(self._sessions))]
-            return (await run_async(FLAGS, {**event, "project": self._project}, self._binary))[1]
+            return await answer_to({**event, "project": self._project}, self._binary)
         except Exception as cause:
             # The SDK would let the call go on if this callback raised.
             denial = {
@@ -80,9 +80,9 @@ class _Callbacks:
             "agent_id": context.agent_id,
         }
         try:
-            succeeded, answer = await run_async(FLAGS, event, self._binary)
+            answer = await answer_to(event, self._binary)
             decision = answer["hookSpecificOutput"]["decision"]
-            if succeeded and decision["behavior"] == "allow":
+            if decision["behavior"] == "allow":
                 return PermissionResultAllow(updated_input=input)
             return PermissionResultDeny(message=decision["message"])
         except Exception as cause:

@@ -26,7 +26,7 @@ def ask(call: Mapping[str, Any], *, binary: str | None = None) -> Answer:
     `call` has `id`, `name` and `input`, and may have `session_id`, `cwd` and `input_schema`.
     """
     try:
-        return _answer(*run([], call, binary))
+        return _answer(*run(call, binary))
     except Exception as cause:
         return failed(cause)
 
@@ -34,7 +34,7 @@ def ask(call: Mapping[str, Any], *, binary: str | None = None) -> Answer:
 async def ask_async(call: Mapping[str, Any], *, binary: str | None = None) -> Answer:
     """As `ask`. Cancelling it takes the call out of the queue."""
     try:
-        return _answer(*await run_async([], call, binary))
+        return _answer(*await run_async(call, binary))
     except Exception as cause:
         return failed(cause)
 

@@ -11,20 +11,16 @@ from typing import Any
 Json = dict[str, Any]
 
 
-def run(flags: list[str], request: Mapping[str, Any], binary: str | None) -> tuple[bool, Json]:
-    ended = subprocess.run(
-        _command(flags, binary), input=_encode(request), capture_output=True, check=False
-    )
+def run(request: Mapping[str, Any], binary: str | None) -> tuple[bool, Json]:
+    ended = subprocess.run(command(binary), input=encode(request), capture_output=True, check=False)
     return _read(ended.returncode, ended.stdout, ended.stderr)
 
 
-async def run_async(
-    flags: list[str], request: Mapping[str, Any], binary: str | None
-) -> tuple[bool, Json]:
+async def run_async(request: Mapping[str, Any], binary: str | None) -> tuple[bool, Json]:
     """Cancelling this takes a waiting call out of the queue."""
-    encoded, pipe = _encode(request), subprocess.PIPE
+    encoded, pipe = encode(request), subprocess.PIPE
     child = await asyncio.create_subprocess_exec(
-        *_command(flags, binary), stdin=pipe, stdout=pipe, stderr=pipe
+        *command(binary), stdin=pipe, stdout=pipe, stderr=pipe
     )
     try:
         stdout, stderr = await child.communicate(encoded)
@@ -40,11 +36,11 @@ def failure_message(cause: object) -> str:
     return f"Sayso could not check this call, so it was denied: {cause}"
 
 
-def _command(flags: list[str], binary: str | None) -> list[str]:
-    return [binary or os.environ.get("SAYSO_BIN") or "sayso", "ask", *flags]
+def command(binary: str | None) -> list[str]:
+    return [binary or os.environ.get("SAYSO_BIN") or "sayso", "ask"]
 
 
-def _encode(request: Mapping[str, Any]) -> bytes:
+def encode(request: Mapping[str, Any]) -> bytes:
     given = {key: value for key, value in request.items() if value is not None}
     return json.dumps(given, ensure_ascii=False, allow_nan=False).encode()
 

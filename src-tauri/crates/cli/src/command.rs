@@ -43,7 +43,7 @@ enum Command {
     Policy(crate::policy::PolicyCommand),
     /// Read one call on standard input, wait for its answer, and exit 0 on allow or 2 on deny
     Ask {
-        /// Take an Agent SDK's hook input and answer in its format, as Sayso's SDK packages do
+        /// Answer an Agent SDK's hook events, one on each line, as Sayso's SDK packages do
         #[arg(long)]
         agent_sdk: bool,
     },
@@ -76,7 +76,7 @@ impl Cli {
             Command::Log(log) => log.run(home, out),
             Command::Check(check) => check.run(home, out),
             Command::Policy(command) => command.run(home, out),
-            Command::Ask { agent_sdk: true } => Ok(sayso_agents::claude_code::sdk_callback()),
+            Command::Ask { agent_sdk: true } => Ok(sayso_agents::claude_code::sdk_callbacks()),
             Command::Ask { agent_sdk: false } => crate::ask::run(home, out),
             Command::Mcp(gate) => gate.run(home),
             Command::Connect(connect) => connect.run(home, out),

@@ -33,7 +33,6 @@ pub fn without_parsing() -> Option<ExitCode> {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
     let [command, word] = arguments.as_slice() else { return None };
     match (command.to_str()?, word.to_str()?) {
-        ("ask", "--agent-sdk") => Some(claude_code::sdk_callback()),
         ("hook", claude_code::FOLLOW_COMMAND) => Some(claude_code::follow()),
         ("hook", agent) => Agent::from_str(agent, false).ok().map(Agent::answer),
         _ => None,

@@ -53,7 +53,10 @@ pub fn start(task: Task, call: CallId, follower: Follower, agent: Option<Process
             .stderr(Stdio::null());
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let input = command.spawn()?.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        let mut child = command.spawn()?;
+        let input = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        // An SDK's `sayso ask` lives on, and would gather dead children.
+        thread::Builder::new().spawn(move || child.wait())?;
         Ok(serde_json::to_writer(io::BufWriter::new(input), &Job { task, call, follower, agent })?)
     };
     let _ = spawn();

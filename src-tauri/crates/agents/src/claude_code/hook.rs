@@ -23,12 +23,13 @@ pub fn hook() -> ExitCode {
     hook_io::run(|event| answer(event, front), |event, reply| wire::output(EventName::of(event), reply))
 }
 
-/// `sayso ask --agent-sdk`, which takes the same events from an SDK's callbacks and always prints an object.
-pub fn sdk_callback() -> ExitCode {
-    hook_io::run(
+/// `sayso ask --agent-sdk`, which takes the same events from an SDK's callbacks, one on each line.
+pub fn sdk_callbacks() -> ExitCode {
+    let served = hook_io::run_lines(
         |event| answer(event, Front::Sdk),
-        |event, reply| wire::output(EventName::of(event), reply).or(Some(json!({}))),
-    )
+        |event, reply| wire::output(EventName::of(event), reply).unwrap_or(json!({})),
+    );
+    if served.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 /// Who would get Claude Code's own prompts.

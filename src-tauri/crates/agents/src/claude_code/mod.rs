@@ -13,4 +13,4 @@ mod wire;
 pub(crate) use checks::check;
 pub use connect::{config_folder, connect, disconnect, settings, status};
 pub use follow::{FOLLOW_COMMAND, follow};
-pub use hook::{hook, sdk_callback};
+pub use hook::{hook, sdk_callbacks};

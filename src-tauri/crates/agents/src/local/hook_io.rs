@@ -1,6 +1,6 @@
 //! A command hook's input and output. Whatever goes wrong in between, the agent gets a denial.
 
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, Read, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
@@ -56,7 +56,7 @@ pub(crate) fn run(
     let mut event = Vec::with_capacity(8192);
     let reply = failing_closed(|| {
         io::stdin().lock().take(MAX_EVENT_BYTES as u64 + 1).read_to_end(&mut event)?;
-        if event.len() > MAX_EVENT_BYTES { Err(InputError::TooLarge.into()) } else { answer(&event) }
+        answer(within_limit(&event)?)
     });
     let printed = format(&event, &reply).map(|json| io::stdout().write_all(format!("{json}\n").as_bytes()));
     match (reply, printed) {
@@ -68,6 +68,29 @@ pub(crate) fn run(
         (_, Some(Err(_))) => DENIED.into(),
         _ => ExitCode::SUCCESS,
     }
+}
+
+/// Like [`run`] for one event on each line, each answered by one line, until the input ends.
+pub(crate) fn run_lines(
+    answer: impl Fn(&[u8]) -> Result<Reply, HookError>,
+    format: impl Fn(&[u8], &Reply) -> Value,
+) -> io::Result<()> {
+    let mut stdin = io::stdin().lock();
+    loop {
+        let mut event = Vec::new();
+        if (&mut stdin).take(MAX_EVENT_BYTES as u64 + 1).read_until(b'\n', &mut event)? == 0 {
+            return Ok(());
+        }
+        if event.len() > MAX_EVENT_BYTES && !event.ends_with(b"\n") {
+            stdin.skip_until(b'\n')?;
+        }
+        let reply = failing_closed(|| answer(within_limit(&event)?));
+        io::stdout().write_all(format!("{}\n", format(&event, &reply)).as_bytes())?;
+    }
+}
+
+fn within_limit(event: &[u8]) -> Result<&[u8], InputError> {
+    if event.len() > MAX_EVENT_BYTES { Err(InputError::TooLarge) } else { Ok(event) }
 }
 
 fn failing_closed(answer: impl FnOnce() -> Result<Reply, HookError>) -> Reply {
