@@ -65,7 +65,7 @@ async fn attend(app: &AppHandle, changed: &Notify, shown: &mut Shown) {
         let words = |notice: &Notice| (notice.title.clone(), notice.body.clone());
         match &attention.notice {
             Some(notice) if notice.is_news || before.as_ref().map(words) != Some(words(notice)) => {
-                shown.show(notice).await;
+                shown.show(&notice.title, &notice.body, notice.is_news).await;
             }
             Some(_) => {}
             None => shown.close().await,

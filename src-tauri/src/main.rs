@@ -5,6 +5,7 @@
 mod assets;
 mod attention;
 mod notification;
+mod refusals;
 mod system;
 mod tray;
 mod window;
@@ -42,6 +43,7 @@ fn start(app: &AppHandle, home: Home) -> anyhow::Result<()> {
     app.manage(Api::new(home, move |event| pass_on(&handle, event)));
     window::create(app, &preferences)?;
     tauri::async_runtime::spawn(attend);
+    tauri::async_runtime::spawn(refusals::report(app.clone()));
     system::start(app, &preferences);
     Ok(())
 }

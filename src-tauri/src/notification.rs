@@ -1,7 +1,6 @@
 //! One notification of the operating system. Without a notification service, nothing is shown and nothing fails.
 
 use notify_rust::Notification;
-use sayso_api::Notice;
 
 #[derive(Default)]
 pub struct Shown {
@@ -12,13 +11,13 @@ pub struct Shown {
 #[cfg(all(unix, not(target_os = "macos")))]
 impl Shown {
     /// Replaces what is shown, in place.
-    pub async fn show(&mut self, notice: &Notice) {
+    pub async fn show(&mut self, title: &str, body: &str, is_news: bool) {
         // The body, unlike the title, is read as markup.
-        let body = notice.body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        let body = body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         let mut notification = Notification::new();
-        notification.appname("Sayso").summary(&notice.title).body(&body).icon("sayso-desktop");
+        notification.appname("Sayso").summary(title).body(&body).icon("sayso-desktop");
         notification.action("default", "Open").timeout(notify_rust::Timeout::Never);
-        notification.hint(notify_rust::Hint::SuppressSound(!notice.is_news));
+        notification.hint(notify_rust::Hint::SuppressSound(!is_news));
         if let Some(handle) = &self.handle {
             notification.id(handle.id());
         }
@@ -43,9 +42,9 @@ impl Shown {
 /// Here a notification can be neither replaced nor taken back, so only news is shown.
 #[cfg(not(all(unix, not(target_os = "macos"))))]
 impl Shown {
-    pub async fn show(&mut self, notice: &Notice) {
-        if notice.is_news {
-            let _ = Notification::new().appname("Sayso").summary(&notice.title).body(&notice.body).show();
+    pub async fn show(&mut self, title: &str, body: &str, is_news: bool) {
+        if is_news {
+            let _ = Notification::new().appname("Sayso").summary(title).body(body).show();
         }
     }
 

@@ -118,6 +118,10 @@ export class ManagedServer {
 
   close() {
     this.#http.close();
+    this.dropConnections();
+  }
+
+  dropConnections() {
     this.#http.closeAllConnections();
   }
 

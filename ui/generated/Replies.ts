@@ -6,6 +6,8 @@ import type { HookChange } from "./HookChange";
 import type { HookStatus } from "./HookStatus";
 import type { HostedConnected } from "./HostedConnected";
 import type { HostedConnectionStatus } from "./HostedConnectionStatus";
+import type { HostedOversight } from "./HostedOversight";
+import type { HostedSequel } from "./HostedSequel";
 import type { Overview } from "./Overview";
 import type { QueueChanges } from "./QueueChanges";
 import type { Refused } from "./Refused";
@@ -14,4 +16,4 @@ import type { Row } from "./Row";
 /**
  * Each operation's reply, for the page's types.
  */
-export type Replies = { status: Overview, queue: QueueChanges, search: Array<CallId>, timeline: Array<Row>, call: CallDetail, decide: Array<Refused>, extend: string, set_preferences: null, start_sample: null, end_sample: null, doctor: Array<Finding>, claude_code_status: HookStatus, connect_claude_code: HookChange, disconnect_claude_code: HookChange, hosted_connections: Array<HostedConnectionStatus>, connect_hosted: HostedConnected, disconnect_hosted: null, };
+export type Replies = { status: Overview, queue: QueueChanges, search: Array<CallId>, timeline: Array<Row>, call: CallDetail, decide: Array<Refused>, extend: string, set_preferences: null, start_sample: null, end_sample: null, doctor: Array<Finding>, claude_code_status: HookStatus, connect_claude_code: HookChange, disconnect_claude_code: HookChange, hosted_connections: Array<HostedConnectionStatus>, connect_hosted: HostedConnected, disconnect_hosted: null, hosted_agents: Array<HostedOversight>, interrupt_hosted: null, hosted_sequel: HostedSequel, };

@@ -6,6 +6,7 @@ import { type ReactNode, useEffect, useRef, useState } from "react";
 import type { CallDetail } from "../../generated/CallDetail";
 import type { CallId } from "../../generated/CallId";
 import { Button } from "../design/Button";
+import { HostedSequel, Interrupt } from "../hosted/HostedCall";
 import { useCommands } from "../keys/commands";
 import { ownName, sourceOf } from "../queue/sessions";
 import { usePreference } from "../shell/store";
@@ -105,6 +106,7 @@ function Body({ call, raw, children, onOpen }: Props & { raw: boolean }) {
         </div>
         {children}
         <Conversation call={call} />
+        <HostedSequel call={call} />
         {hasPaused && (
           <>
             <Facts call={call} />
@@ -130,6 +132,7 @@ export function CallView(props: Props) {
         <h2 className="grow">
           <Text>{toolLabel(row.tool)}</Text>
         </h2>
+        <Interrupt call={props.call} />
         <Button variant="quiet" icon={Braces} shortcut="V" aria-pressed={raw} onClick={() => setRaw(!raw)}>
           Raw
         </Button>

@@ -13,7 +13,7 @@ import { StandingLabel } from "./RowSummary";
 const QUOTED = 420;
 const EARLIER_CALLS = 5;
 
-function Quote({ who, text }: { who: string; text: string }) {
+export function Quote({ who, text }: { who: string; text: string }) {
   const [isWhole, setWhole] = useState(text.length <= QUOTED + 80);
   return (
     <figure className="quote">

@@ -1,5 +1,6 @@
 import { type SyntheticEvent, useId, useState } from "react";
 
+import type { HostedConnection } from "../../generated/HostedConnection";
 import type { HostedMode } from "../../generated/HostedMode";
 import { Button } from "../design/Button";
 import { Dialog } from "../design/Dialog";
@@ -8,6 +9,7 @@ import { Notice } from "../design/Notice";
 import { messageOf, toast } from "../design/toast";
 import { Text } from "../text/Text";
 import { request } from "../transport";
+import { useHosted } from "./store";
 
 const REACHES = [
   ["sessions", "Sessions"],
@@ -25,13 +27,20 @@ const MODE_HINTS: Record<HostedMode, string> = {
   observe: "Only what a person decides is sent. No rule and no expiry answers a call.",
 };
 
-export function ConnectHosted({ onClose }: { onClose: () => void }) {
+interface Props {
+  /** The connection to save again, with another key or mode. */
+  replaces?: HostedConnection;
+  onClose: () => void;
+}
+
+export function ConnectHosted({ replaces, onClose }: Props) {
   const form = useId();
   const [reach, setReach] = useState<(typeof REACHES)[number][0]>("sessions");
-  const [chosenMode, setMode] = useState<HostedMode>();
+  const [chosenMode, setMode] = useState(replaces?.mode);
   const [ids, setIds] = useState("");
   const [key, setKey] = useState("");
   const [baseUrl, setBaseUrl] = useState("");
+  const [workspace, setWorkspace] = useState("");
   const [isTrying, setTrying] = useState(false);
   const [failure, setFailure] = useState<string>();
   const mode = chosenMode ?? (reach === "all" ? "observe" : "enforce");
@@ -40,17 +49,18 @@ export function ConnectHosted({ onClose }: { onClose: () => void }) {
     event.preventDefault();
     setTrying(true);
     const named = ids.split(/[\s,]+/).filter(Boolean);
+    const governed = replaces ?? {
+      all: reach === "all",
+      sessions: reach === "sessions" ? named : [],
+      agents: reach === "agents" ? named : [],
+      base_url: baseUrl || null,
+      workspace: workspace || null,
+    };
     try {
-      const { untried } = await request("connect_hosted", {
-        all: reach === "all",
-        sessions: reach === "sessions" ? named : [],
-        agents: reach === "agents" ? named : [],
-        base_url: baseUrl || null,
-        workspace: null,
-        mode,
-        key: key.trim() || null,
-      });
+      const connected = await request("connect_hosted", { ...governed, mode, key: key.trim() || null });
+      const { untried, agents } = connected;
       toast(untried ? `Saved, but not reached yet: ${untried}` : "Connected.", untried ? "ask" : "allow");
+      useHosted.setState({ withGaps: agents.filter((agent) => agent.gaps.length > 0) });
       onClose();
     } catch (error) {
       setFailure(messageOf(error));
@@ -69,10 +79,14 @@ export function ConnectHosted({ onClose }: { onClose: () => void }) {
     </>
   );
   return (
-    <Dialog title="Connect hosted sessions" onClose={onClose} footer={footer}>
+    <Dialog
+      title={replaces ? "Change the connection" : "Connect hosted sessions"}
+      onClose={onClose}
+      footer={footer}
+    >
       <form id={form} className="stack" onSubmit={(event) => void connect(event)}>
-        <Segmented label="What to watch" value={reach} options={REACHES} onChange={setReach} />
-        {reach !== "all" && (
+        {!replaces && <Segmented label="What to watch" value={reach} options={REACHES} onChange={setReach} />}
+        {!replaces && reach !== "all" && (
           <TextField
             label={reach === "sessions" ? "Session ids" : "Agent ids"}
             placeholder={reach === "sessions" ? "sesn_…" : "agent_…"}
@@ -86,16 +100,27 @@ export function ConnectHosted({ onClose }: { onClose: () => void }) {
         <TextField
           label="API key"
           type="password"
+          data-autofocus={replaces && true}
           hint="Kept in the system's keychain, or where there is none in a file that only you can read. Leave it empty to use ANTHROPIC_API_KEY."
           value={key}
           onChange={(event) => setKey(event.target.value)}
         />
-        <TextField
-          label="Base URL"
-          placeholder="https://api.anthropic.com"
-          value={baseUrl}
-          onChange={(event) => setBaseUrl(event.target.value)}
-        />
+        {!replaces && (
+          <>
+            <TextField
+              label="Base URL"
+              placeholder="https://api.anthropic.com"
+              value={baseUrl}
+              onChange={(event) => setBaseUrl(event.target.value)}
+            />
+            <TextField
+              label="Workspace id"
+              placeholder="Only for a key that spans workspaces"
+              value={workspace}
+              onChange={(event) => setWorkspace(event.target.value)}
+            />
+          </>
+        )}
         <div className="field">
           <Segmented label="Mode" value={mode} options={MODES} onChange={setMode} />
           <p className="hint">{MODE_HINTS[mode]}</p>

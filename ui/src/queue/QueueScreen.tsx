@@ -1,6 +1,14 @@
 import "./queue.css";
 
-import { ArrowLeft, CheckCheck, CircleAlert, MousePointerClick, SearchX, X } from "lucide-react";
+import {
+  ArrowLeft,
+  CheckCheck,
+  CircleAlert,
+  CircleDashed,
+  MousePointerClick,
+  SearchX,
+  X,
+} from "lucide-react";
 import { lazy, Suspense, useMemo, useState } from "react";
 
 import type { CallId } from "../../generated/CallId";
@@ -10,6 +18,7 @@ import { useCall } from "../call/useCall";
 import { Button, IconButton } from "../design/Button";
 import { Keys } from "../design/Keys";
 import { Empty } from "../design/Page";
+import { useMayMissCalls } from "../hosted/store";
 import { useCommands } from "../keys/commands";
 import { useShell } from "../shell/store";
 import { count } from "../text/format";
@@ -48,6 +57,8 @@ function CallPane({ id, onAnswered }: { id: CallId; onAnswered: (id: CallId) => 
 }
 
 function Triage() {
+  const mayMissCalls = useMayMissCalls();
+  const calmIcon = mayMissCalls ? CircleDashed : CheckCheck;
   const { items, searched } = useItems();
   const { selected, picked, pane, session, search, tool, cursor } = useQueue();
   const [batch, setBatch] = useState<{ ids: CallId[]; outcome: Outcome }>();
@@ -126,7 +137,7 @@ function Triage() {
         {items.length > 0 && <List items={items} isFiltered={isFiltered} />}
         {items.length === 0 && isFiltered && <Empty icon={SearchX} title="No call matches" />}
         {items.length === 0 && !isFiltered && cursor !== null && (
-          <Empty icon={CheckCheck} title="Nothing waits for you" />
+          <Empty icon={calmIcon} title={mayMissCalls ? "Calls may be missing" : "Nothing waits for you"} />
         )}
         {picked.length > 0 && (
           <div className="actions picked">
@@ -157,7 +168,7 @@ function Triage() {
           </Empty>
         ) : (
           cursor !== null && (
-            <Empty icon={CheckCheck} title={isFiltered ? "No call selected" : "All clear"}>
+            <Empty icon={calmIcon} title={isFiltered || mayMissCalls ? "No call selected" : "All clear"}>
               When an agent needs your say, its call appears in the queue.
             </Empty>
           )

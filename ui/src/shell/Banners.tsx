@@ -4,6 +4,7 @@ import type { Overview } from "../../generated/Overview";
 import { Button } from "../design/Button";
 import { Notice } from "../design/Notice";
 import { toastError } from "../design/toast";
+import { HostedBanners } from "../hosted/HostedBanners";
 import { useQueue } from "../queue/store";
 import { count } from "../text/format";
 import { Text } from "../text/Text";
@@ -33,6 +34,7 @@ export function Banners({ status }: { status: Overview }) {
           </div>
         </Notice>
       )}
+      {status.permitted.includes("hosted_connections") && <HostedBanners />}
       {failure && (
         <Notice tone="deny">
           <strong>The queue is out of date.</strong> <Text>{failure}</Text>

@@ -61,5 +61,8 @@ operations! {
 
     Machine hosted_connections(Nothing) -> Vec<sayso_agents::managed::ConnectionStatus> = hosted::connections;
     Machine connect_hosted(sayso_agents::managed::NewConnection) -> sayso_agents::managed::Connected = hosted::connect;
-    Machine disconnect_hosted(hosted::WhichConnection) -> () = hosted::disconnect;
+    Machine disconnect_hosted(hosted::WhichHosted) -> () = hosted::disconnect;
+    Machine hosted_agents(hosted::WhichHosted) -> Vec<sayso_agents::managed::Oversight> = hosted::agents;
+    Review interrupt_hosted(hosted::WhichHosted) -> () = hosted::interrupt;
+    Review hosted_sequel(call::WhichCall) -> sayso_desk::hosted::Sequel = hosted::sequel;
 }
