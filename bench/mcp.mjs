@@ -9,7 +9,7 @@ import { benchmark, median, options, report } from "./support/measure.mjs";
 const MEGABYTE = 1e6;
 const WARM_UP_ROUNDS = 5;
 
-/** The median milliseconds of each function. They take turns, with a pause in which a record is finished. */
+/** The median milliseconds of each function. They take turns, with a pause as between real calls. */
 async function inTurns(rounds, ...contenders) {
   const times = contenders.map(() => []);
   for (let round = -WARM_UP_ROUNDS; round < rounds; round++) {

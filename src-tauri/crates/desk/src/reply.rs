@@ -11,9 +11,11 @@ impl Delivery {
 }
 
 impl Desk {
-    /// Does not wait for the disk: losing this row only leaves the outcome unknown.
-    pub fn record_reply(&self, call: CallId) -> Result<()> {
-        self.store.write(Durability::Normal, |write| write.log_delivery(call, &Delivery::Delivered))?;
+    /// Does not wait for the disk: losing these rows only leaves the outcomes unknown.
+    pub fn record_replies(&self, calls: &[CallId]) -> Result<()> {
+        self.store.write(Durability::Normal, |write| {
+            calls.iter().try_for_each(|call| write.log_delivery(*call, &Delivery::Delivered))
+        })?;
         self.announce(Change::Log);
         Ok(())
     }

@@ -323,7 +323,7 @@ impl Gate {
         wait_for(|| self.waiting_threads.load(Ordering::SeqCst) == 0, LAST_CALLS_WITHIN);
         self.server.close();
         self.relay.fail_all(|_, _| true, "the connection ended");
-        drop(locked(&self.relay.recording));
+        self.relay.record_replies();
     }
 }
 

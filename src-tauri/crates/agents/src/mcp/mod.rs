@@ -56,7 +56,7 @@ enum Ending {
 /// Runs until the client or the server ends. Rules know the tools as `mcp__NAME__TOOL`.
 pub fn run(home: &Home, name: &str, upstream: Upstream) -> Result<(), GateError> {
     let (end, ending) = mpsc::channel();
-    let relay = Arc::new(Relay::new(Desk::open(home)?, end.clone()));
+    let relay = Relay::start(Desk::open(home)?, end.clone());
     let server: Box<dyn Server> = match upstream {
         Upstream::Command { program, args } => {
             Box::new(stdio::StdioServer::start(&program, &args, relay.clone())?)

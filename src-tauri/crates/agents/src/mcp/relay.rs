@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::Sender;
-use std::sync::{Arc, Mutex};
-use std::thread;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use sayso_desk::{CallId, Delivery, Desk, text};
@@ -17,6 +17,8 @@ use super::{Ending, locked};
 
 /// Junk may be a log line, or all that is left of a reply. Only time tells.
 const REPLY_AFTER_JUNK_WITHIN: Duration = Duration::from_secs(10);
+/// Long enough for the client to have read the reply, and for a burst of replies to share one transaction.
+const RECORD_REPLIES_AFTER: Duration = Duration::from_millis(20);
 const LAST_REPLIES_WITHIN: Duration = Duration::from_secs(5);
 /// How long an approval outlasts an `input_required`.
 const CONTINUES_WITHIN: Duration = Duration::from_secs(60 * 60);
@@ -42,8 +44,9 @@ struct Unfinished {
 
 pub struct Relay {
     pub desk: Mutex<Desk>,
-    /// Held from a reply until its record, so that the gate does not shut down in between.
-    pub recording: Mutex<()>,
+    /// Released calls whose reply has come, and is not yet recorded.
+    replied: Mutex<Vec<CallId>>,
+    recorder: OnceLock<Thread>,
     /// By the key of their id, with the number of junk lines that came before each was sent.
     open: Mutex<HashMap<String, (Open, u64)>>,
     unfinished: Mutex<Vec<Unfinished>>,
@@ -58,10 +61,11 @@ pub struct Relay {
 }
 
 impl Relay {
-    pub fn new(desk: Desk, end: Sender<Ending>) -> Self {
-        Self {
+    pub fn start(desk: Desk, end: Sender<Ending>) -> Arc<Self> {
+        let relay = Arc::new(Self {
             desk: Mutex::new(desk),
-            recording: Mutex::default(),
+            replied: Mutex::default(),
+            recorder: OnceLock::new(),
             open: Mutex::default(),
             unfinished: Mutex::default(),
             tools_revision: AtomicU64::default(),
@@ -70,6 +74,24 @@ impl Relay {
             logs_to_stdout: AtomicBool::default(),
             ended: Mutex::default(),
             end,
+        });
+        let recording = Arc::clone(&relay);
+        let recorder = thread::spawn(move || {
+            loop {
+                thread::park();
+                thread::sleep(RECORD_REPLIES_AFTER);
+                recording.record_replies();
+            }
+        });
+        relay.recorder.get_or_init(|| recorder.thread().clone());
+        relay
+    }
+
+    pub fn record_replies(&self) {
+        let desk = locked(&self.desk);
+        let replied = std::mem::take(&mut *locked(&self.replied));
+        if !replied.is_empty() {
+            warn_on_error(desk.record_replies(&replied));
         }
     }
 
@@ -162,9 +184,9 @@ impl Relay {
                 if junk_before < self.junk_lines.load(Ordering::Relaxed) {
                     self.logs_to_stdout.store(true, Ordering::Relaxed);
                 }
-                let _until_recorded = locked(&self.recording);
+                locked(&self.replied).push(logged);
                 self.reply(line);
-                warn_on_error(locked(&self.desk).record_reply(logged));
+                self.recorder.get().inspect(|recorder| recorder.unpark());
             }
             _ => self.reply(line),
         }
