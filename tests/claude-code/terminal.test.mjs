@@ -230,3 +230,12 @@ test("a rule that names reviewers shows no dialog, and its approval answers the 
   await machine.json(["approve", id]);
   assert.ok(!(await claude.result("t1")).is_error && claude.made("held"));
 });
+
+test("in plan mode with no window, an ask is left to the terminal", async (t) => {
+  const reads = { id: "reads", effect: "ask", tool: "Read" };
+  const { machine, claude, open } = await session(t, [reads], [tool("t1", "Read", { file_path: "notes" })], { mode: "plan" });
+  writeFileSync(join(machine.project, "notes"), "text");
+  await (await open()).answerDialog("notes", "1");
+  assert.ok(!(await claude.result("t1")).is_error);
+  assert.deepEqual(summary(await settled(machine, "t1")), ["approved", "terminal", "terminal", false]);
+});
