@@ -41,6 +41,8 @@ enum Command {
     /// Show, lint, test, compare, import or export a policy
     #[command(subcommand)]
     Policy(crate::policy::PolicyCommand),
+    /// Replay past calls under a policy, or show what would change between two
+    Simulate(crate::simulate::Simulate),
     /// Read one call on standard input, wait for its answer, and exit 0 on allow or 2 on deny
     Ask {
         /// Answer an Agent SDK's hook events, one on each line, as Sayso's SDK packages do
@@ -78,6 +80,7 @@ impl Cli {
             Command::Policy(command) => command.run(home, out),
             Command::Ask { agent_sdk: true } => Ok(sayso_agents::claude_code::sdk_callbacks()),
             Command::Ask { agent_sdk: false } => crate::ask::run(home, out),
+            Command::Simulate(simulate) => simulate.run(home, out),
             Command::Mcp(gate) => gate.run(home),
             Command::Connect(connect) => connect.run(home, out),
             Command::Disconnect(disconnect) => disconnect.run(home, out),

@@ -12,8 +12,11 @@ mod mcp;
 mod output;
 mod policy;
 mod policy_files;
+mod progress;
 mod review;
 mod serve;
+mod simulate;
+mod simulation_report;
 mod tools;
 
 use std::process::ExitCode;

@@ -37,6 +37,11 @@ impl Output {
         Ok(writeln!(self.stdout, "{line}")?)
     }
 
+    /// Part of a line.
+    pub fn write(&mut self, text: impl Display) -> Result<()> {
+        Ok(write!(self.stdout, "{text}")?)
+    }
+
     pub fn flush(&mut self) -> Result<()> {
         Ok(self.stdout.flush()?)
     }

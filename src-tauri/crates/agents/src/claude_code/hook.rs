@@ -11,6 +11,7 @@ use sayso_policy::{Call, Effect, Input, Source, Tool};
 use serde_json::json;
 
 use super::follow::{self, Task};
+use super::mode::{self, PermissionMode};
 use super::transcript::{self, Follower};
 use super::wire::{self, Event, EventName};
 use crate::local::asker::{Asker, reply_to};
@@ -118,39 +119,29 @@ impl Hook {
         let read_settings = || super::session_settings::read(call);
         let mut surroundings = policy.surroundings(call.source);
         surroundings.session_settings = Some(&read_settings);
-        surroundings.silence_presets = self.mode() == "auto";
+        surroundings.silence_presets = PermissionMode(self.mode()).silences_presets();
         let mut judgement = policy.judge_in(call, &surroundings);
 
         let verdict = &mut judgement.verdict;
-        match verdict.effect {
-            Effect::Allow | Effect::Ask if self.question().is_some() => verdict.effect = Effect::Inherit,
-            Effect::Allow if !self.may_allow() => verdict.effect = Effect::Inherit,
-            Effect::Ask if self.mode() == "dontAsk" => {
-                verdict.effect = Effect::Deny;
-                verdict.message =
-                    Some("It needs a person's approval, and the session is in dontAsk mode.".into());
-            }
-            _ => {}
+        let effect = PermissionMode(self.mode()).effect(&call.tool, verdict.effect);
+        if (verdict.effect, effect) == (Effect::Ask, Effect::Deny) {
+            verdict.message =
+                Some("It needs a person's approval, and the session is in dontAsk mode.".into());
         }
+        verdict.effect = effect;
         Ok(judgement)
     }
 
-    /// An allow would run what `dontAsk` or `plan` refuses, and perhaps what a future mode does.
     pub fn may_allow(&self) -> bool {
-        matches!(self.mode(), "default" | "acceptEdits" | "auto" | "bypassPermissions")
+        PermissionMode(self.mode()).may_allow()
     }
 
     pub fn mode(&self) -> &str {
         self.request.context.mode.as_deref().unwrap_or("default")
     }
 
-    /// What the call asks of the user, if it is no action but a question.
     pub fn question(&self) -> Option<&'static str> {
-        match self.request.call.tool.name() {
-            "AskUserQuestion" => Some("A question"),
-            "ExitPlanMode" => Some("A plan to approve"),
-            _ => None,
-        }
+        mode::question(&self.request.call.tool)
     }
 
     /// In an SDK's callback the variable would name some outer session, not the one that asks.

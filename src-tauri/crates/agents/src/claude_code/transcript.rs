@@ -132,7 +132,8 @@ impl Follower {
     }
 }
 
-fn fate_of(result: &Value, started: bool) -> Fate {
+/// By the line that holds the call's result.
+pub fn fate_of(result: &Value, started: bool) -> Fate {
     let (decision, denial) = (&result["permissionDecision"], result["toolDenialKind"].as_str());
     let started = started || result["toolCallEnded"] == "stopped_during_run";
     let by = match decision["source"].as_str() {

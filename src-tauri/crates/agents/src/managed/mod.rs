@@ -18,6 +18,7 @@ pub use connect::{
 pub use oversight::{Gap, Oversight, connected_agents};
 pub use toolbox::{Permission, ToolSetting, Toolbox};
 pub use watcher::{is_watched, watch};
+pub use wire::{Body, Event};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
