@@ -41,15 +41,17 @@ async function timeToQueue(machine, makeCall) {
 
 async function timeStreamedCalls({ machine, server, active }) {
   const streamed = active.filter((session) => session.streams.size && server.count("history", session)).slice(0, 100);
-  const [arrivals, answers] = [[], []];
+  const [arrivals, looks, answers] = [[], [], []];
   for (const session of streamed) {
     const { id, ms } = await timeToQueue(machine, () => session.call("bash", { command: "make test" }));
     arrivals.push(ms);
+    looks.push((await timeToQueue(machine, () => id)).ms);
     const sent = new Promise((resolve) => server.inject({ route: "send", session, before: () => resolve(Date.now()) }));
     const [sentAt] = await Promise.all([sent, machine.run(["approve", id])]);
     answers.push(sentAt - Date.parse((await machine.show(id)).decision.decided_at));
   }
   report("streamed call to the queue, median", median(arrivals), "ms");
+  report("of which the `sayso show` that finds it, median", median(looks), "ms");
   report("streamed call to the queue, 95th percentile", percentile(arrivals, 0.95), "ms", { atMost: 50 });
   report("decision to the server, 95th percentile", percentile(answers, 0.95), "ms", { atMost: 20 });
 }

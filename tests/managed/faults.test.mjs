@@ -1,9 +1,10 @@
 // Streams, histories and proxies that misbehave.
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { describe, test } from "node:test";
 
 import { until } from "../support/sayso.mjs";
-import { Hosted } from "./hosted.mjs";
+import { HOSTED, Hosted, policy } from "./hosted.mjs";
 
 const FRAMES = {
   "named message": (_, data) => `event: message\ndata: ${data}\n\n`,
@@ -92,6 +93,21 @@ describe("a call reaches the queue", { concurrency: 5 }, () => {
     proxy.times = 0;
     assert.ok((await machine.settled(id)).write_back.wrote_back);
     await machine.health("live");
+  });
+
+  test("once a locked store takes it, and nothing is sent before", async (t) => {
+    const machine = await Hosted.start(t, { policy: policy([{ id: "ls", effect: "allow", tool: "Bash", scope: HOSTED }]) });
+    const session = await machine.watchedSession();
+    const locker = machine.spawn("sqlite3", [join(machine.saysoHome, "sayso.db")], { keepStdin: true });
+    locker.stdin.write(".timeout 30000\nBEGIN IMMEDIATE;\nSELECT 'held';\n");
+    await until("the lock", () => locker.output.stdout.includes("held"));
+    const [ruled, held] = [session.call("bash", { command: "ls" }), session.call("read", { file_path: "a" })];
+    await until("the watcher to say why", () => machine.watcher.output.stderr.includes("store is locked"));
+    assert.deepEqual(session.posted, []);
+
+    locker.stdin.end();
+    await machine.pending(held);
+    assert.ok((await machine.settled(ruled)).write_back.wrote_back);
   });
 
   test("from one session while others hang or fail", async (t) => {

@@ -11,12 +11,12 @@ export const HOSTED = { source: "managed" };
 
 export class Hosted extends Machine {
   /** `budget: null` leaves the default read budget in force. */
-  static async start(t, { policy, quirks, budget = 30_000 } = {}) {
+  static async start(t, { policy, quirks, budget = 30_000, config = "" } = {}) {
     const machine = new Hosted(t, policy);
     machine.server = await ManagedServer.start(quirks);
     machine.onEnd(() => machine.server.close());
     machine.env.SAYSO_KEYCHAIN = "off";
-    if (budget) writeFileSync(join(machine.saysoHome, "config.toml"), `[managed]\nreads_per_minute = ${budget}\n`);
+    if (budget) writeFileSync(join(machine.saysoHome, "config.toml"), `[managed]\nreads_per_minute = ${budget}\n${config}`);
     return machine;
   }
 

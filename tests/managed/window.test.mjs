@@ -28,7 +28,7 @@ test("a workspace is connected, shows its catch-up and the rules that cannot fir
   await window.find("dialog .notice", "The rule no-fetch can never fire on WebFetch (always allowed).");
   const table = Object.fromEntries((await window.texts(".agent-tools tr")).map((row) => row.split(/\s*\t\s*/)));
   assert.deepEqual(
-    [table.Bash, table.Edit, table.Write, table.WebFetch, table["tracker · other tools"]],
+    [table.Bash, table.Edit, table.Write, table.WebFetch, table["tracker · any other tool"]],
     ["Asks", "Auto", "Off", "Runs", "Asks"],
   );
   assert.match((await window.texts(".mended"))[0], /name: web_fetch\s+permission_policy:\s+type: always_ask/);
@@ -51,6 +51,13 @@ test("a workspace is connected, shows its catch-up and the rules that cannot fir
   await window.screenshot("hosted-settings");
   await window.checkAccessibility();
   assert.ok(!(await window.evaluate(() => document.documentElement.outerHTML)).includes(server.key));
+  await window.button("Change the key or the mode");
+  await window.click("dialog label", "Enforce");
+  await window.click(SUBMIT);
+  await window.find("dialog", "some rules cannot fire");
+  await window.press("Escape");
+  await window.gone("dialog");
+  await window.find(".card-row", "Enforcing");
   await window.click(".card-row button[aria-label=Disconnect]");
   await window.click("dialog button", "Disconnect");
   await window.gone("button[aria-label=Disconnect]");

@@ -70,6 +70,23 @@ describe("a workspace", { concurrency: 4 }, () => {
     await machine.pending(ls(old));
   });
 
+  test("lets go of a session that has finished, keeps one that waits, and finds the first again", async (t) => {
+    const machine = await Hosted.start(t, { config: "linger_seconds = 1" });
+    const [waiting, finishing] = [machine.server.addSession(), machine.server.addSession()];
+    await machine.connect("--all");
+    machine.serve();
+    await machine.pending(ls(waiting));
+    await machine.following(finishing);
+    finishing.finish();
+    await until("its stream to close", () => finishing.streams.size === 0);
+    await machine.health((health) => health.following === 1);
+    assert.equal(waiting.streams.size, 1);
+
+    const id = ls(finishing);
+    await machine.decide("approve", id);
+    assert.ok((await machine.settled(id)).write_back.wrote_back);
+  });
+
   test("withdraws the calls of an old session that is archived", async (t) => {
     const machine = await Hosted.start(t);
     const [old] = machine.server.addFinished(60);

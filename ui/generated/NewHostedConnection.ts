@@ -9,4 +9,8 @@ mode: HostedMode | null,
 /**
  * If absent, it is taken from the environment.
  */
-key: string | null, };
+key: string | null, 
+/**
+ * If no key is given, the one that this connection already has is kept.
+ */
+keep_key: boolean, };

@@ -36,7 +36,7 @@ function Agent({ agent }: { agent: HostedOversight }) {
           {agent.tools.map(({ tool, permission }) => (
             <tr key={tool}>
               <th scope="row">
-                <Text>{toolLabel(tool).replace(/ · \*$/, " · other tools")}</Text>
+                <Text>{toolLabel(tool).replace(/ · \*$/, " · any other tool")}</Text>
               </th>
               <td>
                 <Badge tone={PERMISSIONS[permission][1]}>{PERMISSIONS[permission][0]}</Badge>

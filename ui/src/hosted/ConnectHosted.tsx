@@ -57,7 +57,12 @@ export function ConnectHosted({ replaces, onClose }: Props) {
       workspace: workspace || null,
     };
     try {
-      const connected = await request("connect_hosted", { ...governed, mode, key: key.trim() || null });
+      const connected = await request("connect_hosted", {
+        ...governed,
+        mode,
+        keep_key: replaces !== undefined,
+        key: key.trim() || null,
+      });
       const { untried, agents } = connected;
       toast(untried ? `Saved, but not reached yet: ${untried}` : "Connected.", untried ? "ask" : "allow");
       useHosted.setState({ withGaps: agents.filter((agent) => agent.gaps.length > 0) });
@@ -101,7 +106,7 @@ export function ConnectHosted({ replaces, onClose }: Props) {
           label="API key"
           type="password"
           data-autofocus={replaces && true}
-          hint="Kept in the system's keychain, or where there is none in a file that only you can read. Leave it empty to use ANTHROPIC_API_KEY."
+          hint={`Kept in the system's keychain, or where there is none in a file that only you can read. Leave it empty to ${replaces ? "keep the present key" : "use ANTHROPIC_API_KEY"}.`}
           value={key}
           onChange={(event) => setKey(event.target.value)}
         />

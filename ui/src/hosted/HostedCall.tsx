@@ -20,6 +20,7 @@ function Sequel({ call }: { call: CallDetail }) {
   const result = reply?.result;
   return (
     <>
+      {reply?.subagent_said && <Quote who="The subagent said, in its own words" text={reply.subagent_said} />}
       {result && (
         <Section title={result.is_error ? "The tool's error" : "The tool's result"}>
           <div className="tool-result">
@@ -27,7 +28,6 @@ function Sequel({ call }: { call: CallDetail }) {
           </div>
         </Section>
       )}
-      {reply?.subagent_said && <Quote who="The subagent said, in its own words" text={reply.subagent_said} />}
     </>
   );
 }

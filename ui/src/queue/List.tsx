@@ -1,10 +1,11 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
-import { Check, CheckCheck, MessageCircleQuestion } from "lucide-react";
+import { Check, CheckCheck, CircleDashed, MessageCircleQuestion } from "lucide-react";
 import { memo, useCallback, useEffect, useLayoutEffect, useRef } from "react";
 
 import type { Row } from "../../generated/Row";
 import { RowSummary } from "../call/RowSummary";
 import { ToolIcon } from "../call/ToolIcon";
+import { useMayMissCalls } from "../hosted/store";
 import { number } from "../text/format";
 import { Text } from "../text/Text";
 import { useSessionNames } from "./sessions";
@@ -50,6 +51,7 @@ function LoadMore({ load }: { load: () => void }) {
 }
 
 export function List({ items, isFiltered }: { items: Item[]; isFiltered: boolean }) {
+  const mayMissCalls = useMayMissCalls();
   const scroller = useRef<HTMLDivElement>(null);
   const selected = useQueue((state) => state.selected);
   const inSession = useQueue((state) => state.session !== undefined);
@@ -108,8 +110,12 @@ export function List({ items, isFiltered }: { items: Item[]; isFiltered: boolean
       case "nothing":
         return (
           <div className="row inert inline faint" aria-hidden>
-            <CheckCheck />
-            {isFiltered ? "No waiting call matches" : "Nothing waits for you"}
+            {mayMissCalls ? <CircleDashed /> : <CheckCheck />}
+            {isFiltered
+              ? "No waiting call matches"
+              : mayMissCalls
+                ? "Calls may be missing"
+                : "Nothing waits for you"}
           </div>
         );
       case "more":

@@ -49,6 +49,7 @@ impl Connect {
             workspace: self.workspace,
             mode: self.observe.then_some(Mode::Observe).or(self.enforce.then_some(Mode::Enforce)),
             key: Secret::from_env(KEY_VARIABLE).is_none().then(read_key).transpose()?,
+            keep_key: false,
         };
         let connected = block_on(managed::connect(home, new))??;
         if out.json {

@@ -52,7 +52,7 @@ fn gaps(patient: &Patient, agent: &AgentConfig, condition: Condition, file: Opti
 
 fn diagnose(status: &ConnectionStatus, failure: Option<&Failure>) -> Finding {
     let ConnectionStatus { connection, title, health } = status;
-    let subject = format!("Hosted, {title} ({})", connection.id);
+    let subject = format!("Hosted: {title}");
     let finding = |condition, summary: String| Finding::new(&subject, condition, summary);
     let remove = format!("If it is done with, run `sayso disconnect managed {}`.", connection.id);
     match (failure.map(|failure| (failure.kind, failure)), health.state) {

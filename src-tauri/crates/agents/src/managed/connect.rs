@@ -34,6 +34,8 @@ pub struct NewConnection {
     /// If absent, it is taken from the environment.
     #[ts(type = "string | null")]
     pub key: Option<Secret>,
+    /// If no key is given, the one that this connection already has is kept.
+    pub keep_key: bool,
 }
 
 #[derive(Debug, Serialize, TS)]
@@ -59,8 +61,12 @@ pub struct ConnectionStatus {
 /// saves nothing.
 pub async fn connect(home: &Home, mut new: NewConnection) -> Result<Connected, Error> {
     let given = new.key.take().filter(|key| !key.reveal().is_empty());
-    let connection = describe(new, given.is_none())?;
-    let key = given.or_else(|| Secret::from_env(KEY_VARIABLE));
+    let keeps_key = given.is_none() && new.keep_key;
+    let connection = describe(new, given.is_none() && !keeps_key)?;
+    let key = match keeps_key {
+        true => saved_key(home, &connection).await?,
+        false => given.or_else(|| Secret::from_env(KEY_VARIABLE)),
+    };
     let key =
         key.ok_or_else(|| Error::Invalid(format!("there is no API key: enter one, or set {KEY_VARIABLE}")))?;
     let api = Api::new(&connection.base_url, connection.workspace.as_deref(), key.clone())?;
@@ -218,17 +224,20 @@ pub async fn interrupt(home: &Home, session_id: &str) -> Result<(), Error> {
 }
 
 pub(super) async fn open_api(home: &Home, connection: &Connection) -> Result<Api, Failure> {
-    let (home, id) = (home.clone(), connection.id.clone());
     let no_key = |message| Failure { kind: FailureKind::KeyRefused, message, retry_after: None };
-    let saved =
-        blocking(move || Ok(secrets::load(&home, &id)?)).await.map_err(|error| no_key(error.to_string()))?;
+    let saved = saved_key(home, connection).await.map_err(|error| no_key(error.to_string()))?;
     let key = saved.or_else(|| Secret::from_env(KEY_VARIABLE).filter(|_| connection.key_from_environment));
     let key =
         key.ok_or_else(|| no_key("the API key is gone, or its keychain cannot be opened".to_owned()))?;
     Api::new(&connection.base_url, connection.workspace.as_deref(), key)
 }
 
-pub(super) async fn blocking<T: Send + 'static>(
+async fn saved_key(home: &Home, connection: &Connection) -> Result<Option<Secret>, Error> {
+    let (home, id) = (home.clone(), connection.id.clone());
+    blocking(move || Ok(secrets::load(&home, &id)?)).await
+}
+
+async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Error> + Send + 'static,
 ) -> Result<T, Error> {
     tokio::task::spawn_blocking(work).await.map_err(|error| Error::Invalid(error.to_string()))?

@@ -84,6 +84,7 @@ impl Oversight {
     /// How to close the gaps. `file` is where the agent was read from.
     pub fn remedy(&self, file: Option<&Path>) -> String {
         let agent = file.and_then(Path::to_str).or(self.agent_id.as_deref()).unwrap_or("agent.md");
+        let agent = shlex::try_quote(agent).unwrap_or_default();
         format!("`sayso policy export --agent {agent}` prints the `tools:` block that makes those tools ask.")
     }
 }

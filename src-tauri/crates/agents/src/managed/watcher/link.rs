@@ -21,6 +21,7 @@ use crate::managed::connect::open_api;
 pub struct Shared {
     pub desk: Desk,
     pub budget: Budget,
+    pub linger: Duration,
     pub stream_slots: Semaphore,
     /// How many sessions are polled for want of a stream.
     pub polled: Cell<u32>,

@@ -40,11 +40,13 @@ const LOOK_AGAIN: Duration = Duration::from_millis(500);
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Config {
     reads_per_minute: u32,
+    /// How long a finished session keeps its stream, which costs no reads and shows its next turn at once.
+    linger_seconds: u32,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { reads_per_minute: 300 }
+        Self { reads_per_minute: 300, linger_seconds: 300 }
     }
 }
 
@@ -110,10 +112,17 @@ async fn supervise(home: &Home) -> Result<(), Error> {
     let desk = Desk::open(home)?;
     Config::read(home)?;
     let _turn = take_turn(home).await?;
-    let budget = Budget::new(Config::read(home)?.reads_per_minute);
+    let config = Config::read(home)?;
+    let (budget, linger) =
+        (Budget::new(config.reads_per_minute), Duration::from_secs(config.linger_seconds.into()));
     let rung = relay(desk.listen()?)?;
-    let shared =
-        Rc::new(Shared { desk, budget, stream_slots: Semaphore::new(most_streams()), polled: Cell::new(0) });
+    let shared = Rc::new(Shared {
+        desk,
+        budget,
+        linger,
+        stream_slots: Semaphore::new(most_streams()),
+        polled: Cell::new(0),
+    });
     let roster = Rc::new(Roster::new(shared.clone()));
     tracing::info!("Watching hosted sessions.");
     let attend = async {

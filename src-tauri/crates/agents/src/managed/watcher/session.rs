@@ -16,8 +16,6 @@ use super::link::Link;
 use crate::managed::tracker::{Lapse, NewCall, Origin, Tracker};
 use crate::managed::wire::{Agent, Event, Session, Status};
 
-/// How long a finished session keeps its stream, which costs no reads and shows its next turn at once.
-const LINGER: Duration = Duration::from_secs(300);
 /// How long the stream gets to tell what a listing or a history has already told.
 pub const STREAM_LAG: Duration = Duration::from_secs(1);
 
@@ -241,7 +239,7 @@ impl Followed {
         loop {
             let rest = self.until(State::at_rest).await;
             let undisturbed = async {
-                sleep(LINGER).await;
+                sleep(self.link.shared.linger).await;
                 self.reread(Need::Recheck).await;
             };
             tokio::select! {
