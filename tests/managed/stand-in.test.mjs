@@ -70,7 +70,7 @@ test("the SDK's tool runner runs a custom tool only once it is confirmed", async
   const refund = { name: "refund", input_schema: { type: "object" }, parse: (input) => input, run: (input) => String(ran.push(input)) };
 
   const results = () => session.log.filter(({ event }) => event.type === "user.custom_tool_result");
-  for await (const _call of sessions.events.toolRunner(session.id, { tools: [refund] })) if (results().length) break;
+  for await (const call of sessions.events.toolRunner(session.id, { tools: [refund] })) if (call && results().length) break;
 
   assert.deepEqual(ran, [{ amount: 1 }]);
   assert.deepEqual(results().map(({ event }) => event.custom_tool_use_id), [allowed]);

@@ -247,8 +247,8 @@ export class Session {
     if (event.type === "user.message" && this.waiting.size && !this.asyncTools) {
       throw new ApiError(400, `waiting on responses to events [${[...this.waiting.keys()]}]`);
     }
-    if (event.type !== "user.tool_confirmation") return;
-    const { type: _type, tool_use_id: id, result, deny_message: message, ...extra } = event;
+    const { type, tool_use_id: id, result, deny_message: message, ...extra } = event;
+    if (type !== "user.tool_confirmation") return;
     if (Object.keys(extra).length) throw new ApiError(400, `${Object.keys(extra)}: Extra inputs are not permitted`);
     if (!["allow", "deny"].includes(result)) throw new ApiError(400, "result: must be allow or deny");
     if (message != null && result !== "deny") throw new ApiError(400, "deny_message: only allowed with deny");

@@ -133,8 +133,7 @@ impl Followed {
 
     /// Returns `None`, and sends nothing, if the call has stopped waiting by the time that its turn comes.
     async fn send(&self, record: &Record, event: &Value) -> Option<Result<Receipt, Failure>> {
-        if !self.state().is_current() && !self.state().read_at.is_some_and(|at| at.elapsed() < STREAM_LAG / 4)
-        {
+        if !self.state().is_current() && self.state().read_at.is_none_or(|at| at.elapsed() > STREAM_LAG / 4) {
             // Another client may have answered unheard. Still, an answer does not wait long for a read.
             let _ = timeout(STREAM_LAG, self.reread(Need::Answer)).await;
         }
