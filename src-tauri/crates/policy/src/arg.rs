@@ -24,16 +24,21 @@ pub fn is_marker(c: char) -> bool {
     matches!(c, '\0'..='\x06' | '\x0e' | '\x0f')
 }
 
+/// With no early exit, the compiler checks many bytes at a time.
+fn has_controls(text: &str) -> bool {
+    text.bytes().fold(u8::MAX, u8::min) <= BREAK as u8
+}
+
 pub fn has_marker(text: &str) -> bool {
-    text.bytes().any(|byte| is_marker(char::from(byte)))
+    has_controls(text) && text.bytes().any(|byte| is_marker(char::from(byte)))
 }
 
 pub fn has_glob(text: &str) -> bool {
-    text.bytes().any(|byte| (GLOB_STAR..=GLOB_SET).contains(&char::from(byte)))
+    has_controls(text) && text.bytes().any(|byte| (GLOB_STAR..=GLOB_SET).contains(&char::from(byte)))
 }
 
 pub fn has_unknown(text: &str) -> bool {
-    text.bytes().any(|byte| char::from(byte) <= SOME_NAME)
+    has_controls(text) && text.bytes().any(|byte| char::from(byte) <= SOME_NAME)
 }
 
 /// The text with its wildcards switched on.
@@ -121,13 +126,18 @@ impl Arg {
 
     /// Whether it could turn out to be a flag that cannot be seen now.
     pub fn may_hide_flag(&self) -> bool {
-        let name = self.text.split('=').next().unwrap_or_default();
-        self.splits || self.text.starts_with(UNKNOWN) || (self.is_flag() && has_marker(name))
+        let mut name = self.text.bytes().take_while(|byte| *byte != b'=');
+        self.splits
+            || self.text.starts_with(UNKNOWN)
+            || (self.is_flag() && name.any(|byte| is_marker(byte.into())))
     }
 }
 
 /// `git` for `/usr/bin/git` and for `Git.exe`.
 pub fn program_name(word: &str) -> Cow<'_, str> {
+    if word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-') {
+        return Cow::Borrowed(word);
+    }
     let name = word.rsplit(['/', '\\']).next().unwrap_or(word).trim_end_matches('\r');
     let stem = match name.rsplit_once('.') {
         Some((stem, ending)) if ["exe", "cmd"].iter().any(|it| ending.eq_ignore_ascii_case(it)) => stem,

@@ -88,11 +88,11 @@ pub struct ToolName(pub Cow<'static, str>);
 impl Form for ToolName {
     fn from_text(text: &str) -> Result<Self, String> {
         match crate::tool::common_name(text) {
+            Some(common) => Ok(Self(common.into())),
             _ if text.trim().is_empty() => Err("a tool's name cannot be empty".into()),
             _ if text.contains('(') => {
                 Err("a tool's name has no parentheses; put conditions under `input`, or use `sayso policy import`".into())
             }
-            Some(common) => Ok(Self(common.into())),
             None => Ok(Self(text.to_owned().into())),
         }
     }

@@ -6,12 +6,13 @@ use serde_json::Value;
 
 use crate::arg::{Arg, UNKNOWN, has_marker};
 use crate::conditions::{COMMAND_FIELD, PATH_FIELDS};
-use crate::paths::{Files, Mode, Place, Search, is_secret_word};
+use crate::paths::{Files, Mode, Place, Search, seeks_secrets};
 use crate::programs::mentioned_path;
 use crate::shell::{MAX_COMMAND_BYTES, Walker};
 use crate::step::{Action, Need, Step};
 use crate::tool::{FILE_CHANGERS, FILE_READERS};
-use crate::wildcard::{fold, listed};
+use crate::wildcard::fold;
+use crate::words::listed;
 use crate::{Call, Disk};
 
 /// Built-in tools whose input is prose.
@@ -101,7 +102,7 @@ pub fn steps(call: &Call, place: &Place, disk: Option<&dyn Disk>) -> Vec<Step> {
 
 fn grep_search(call: &Call) -> Search {
     let shows_lines = call.input.string("output_mode").is_some_and(|mode| mode == "content");
-    let seeks_secrets = shows_lines && call.input.string("pattern").is_some_and(is_secret_word);
+    let seeks_secrets = shows_lines && call.input.string("pattern").is_some_and(seeks_secrets);
     let mut search = Search { honours_gitignore: true, seeks_secrets, ..Search::everything() };
     for globs in ["glob", "include"]
         .into_iter()
@@ -116,7 +117,7 @@ fn grep_search(call: &Call) -> Search {
 
 /// The call itself, and whatever in an unfamiliar tool's input looks like a path or a command.
 pub fn guesses(call: &Call, place: &Place, disk: Option<&dyn Disk>, whole: Step) -> Vec<Step> {
-    if listed(PROSE_TOOLS, call.tool.name()) {
+    if listed!(PROSE_TOOLS, call.tool.name()) {
         return vec![whole];
     }
     let name = fold(call.tool.name().rsplit("__").next().unwrap_or_default());
@@ -144,7 +145,7 @@ fn visit(key: &str, value: &Value, mode: Mode, walker: &mut Walker) {
             fields.iter().for_each(|(key, value)| visit(&fold(key), value, mode, walker))
         }
         Value::Array(words)
-            if listed(COMMAND_KEYS, key) && words.iter().all(Value::is_string) && key != "commands" =>
+            if listed!(COMMAND_KEYS, key) && words.iter().all(Value::is_string) && key != "commands" =>
         {
             let quoted = words
                 .iter()
@@ -154,7 +155,7 @@ fn visit(key: &str, value: &Value, mode: Mode, walker: &mut Walker) {
         }
         Value::Array(items) => items.iter().for_each(|item| visit(key, item, mode, walker)),
         Value::String(text) if has_marker(text) || text.len() > MAX_COMMAND_BYTES => {}
-        Value::String(text) if listed(COMMAND_KEYS, key) => walker.guess_command(text),
+        Value::String(text) if listed!(COMMAND_KEYS, key) => walker.guess_command(text),
         Value::String(text) => {
             let is_path_key = PATH_WORDS.iter().any(|word| key.contains(word))
                 && (!key.starts_with("ur") || text.starts_with("file:"));

@@ -35,6 +35,7 @@ mod tool;
 mod truth;
 mod verdict;
 mod wildcard;
+mod words;
 
 pub use analysis::Analysis;
 pub use call::{Call, Disk, Entry, Source, Surroundings};

@@ -7,6 +7,7 @@ use crate::programs::is_harmless_assignment;
 use crate::shell::is_name;
 use crate::step::{Command, WHOLE_COMMAND};
 use crate::wildcard::{fold, matches};
+use crate::words::pieces;
 
 /// Separates the stages of a pattern such as `curl * | sh`, and stands before `|`, `&`, `;`, `<` or `>`.
 pub const OPERATOR: char = '\x05';
@@ -20,13 +21,14 @@ pub struct RunPattern {
 
 impl RunPattern {
     pub fn parse(source: String) -> Result<Self, &'static str> {
-        let is_plain = |byte: u8| byte >= b' ' && !b"'\"\\|&;<>$".contains(&byte);
-        let is_tidy = source.bytes().all(is_plain)
-            && !source.starts_with(' ')
-            && !source.ends_with(' ')
-            && !source.ends_with(":*")
-            && !source.contains("  ");
-        if source.trim().is_empty() || (!is_tidy && has_marker(&source)) {
+        let is_plain = |before: u8, byte: u8| match byte {
+            b' ' => (before != b' ').then_some(byte),
+            ..b' ' | b'\'' | b'"' | b'\\' | b'|' | b'&' | b';' | b'<' | b'>' | b'$' => None,
+            _ => Some(byte),
+        };
+        let is_tidy = source.bytes().try_fold(b' ', is_plain).is_some_and(|last| last != b' ')
+            && !source.ends_with(":*");
+        if !is_tidy && (source.trim().is_empty() || has_marker(&source)) {
             return Err("a `runs` pattern cannot be empty or hold control characters");
         }
         Ok(Self { tidied: (!is_tidy).then(|| tidy(&with_open_end(&source))), source })
@@ -49,14 +51,17 @@ impl RunPattern {
     /// The program that every matching command runs, and a word that it has.
     pub fn landmarks(&self) -> Option<(Cow<'_, str>, Option<&str>)> {
         let text = split_assignments(self.text()).1;
-        let mut words = text.split(OPERATOR).next().unwrap_or_default().split(' ');
+        let first_stage =
+            if self.tidied.is_some() { text.split(OPERATOR).next().unwrap_or_default() } else { text };
+        let mut words = pieces(first_stage, b' ');
         let program = words.next().filter(|word| !word.is_empty() && !word.contains('*'))?;
         // PowerShell reads backslashes and quotes its own way.
         if self.tidied.is_some() && self.source.split(' ').next().is_some_and(|word| word.contains('\\')) {
             return None;
         }
-        let is_word =
-            |word: &&str| word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-:.".contains(&byte));
+        let is_word = |word: &&str| {
+            word.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b':' | b'.'))
+        };
         Some((
             program_name(program),
             words.next().filter(is_word).filter(|word| !word.starts_with('-') && !word.is_empty()),
@@ -94,7 +99,7 @@ impl RunPattern {
             && !pattern.contains("..");
         (fits && !climbs).then(|| match self.is_exact() {
             true => WHOLE_COMMAND,
-            false => pattern.split(' ').take_while(|word| !word.contains('*')).count(),
+            false => pieces(pattern, b' ').take_while(|word| !word.contains('*')).count(),
         })
     }
 
@@ -130,6 +135,9 @@ fn line_matches(pattern: &str, line: &str) -> bool {
 
 /// The leading `NAME=value` words, and the rest.
 pub fn split_assignments(pattern: &str) -> (&str, &str) {
+    if !pattern.bytes().take_while(|byte| *byte != b' ').any(|byte| byte == b'=') {
+        return ("", pattern);
+    }
     let is_assignment = |word: &&str| word.split_once('=').is_some_and(|(name, _)| is_name(name));
     let length: usize = pattern.split_inclusive(' ').take_while(is_assignment).map(str::len).sum();
     pattern.split_at(length)

@@ -5,7 +5,8 @@ use crate::programs::{has_long_single_dash_flags, same_flags};
 use crate::runs::{OPERATOR, RunPattern, split_assignments};
 use crate::step::{Action, Command, Step};
 use crate::truth::Truth;
-use crate::wildcard::{could_be, fixed_ends, fold, listed, matches};
+use crate::wildcard::{could_be, fixed_ends, fold, matches};
+use crate::words::{listed, pieces};
 
 /// How far on the later stages of a pattern such as `curl * | sh` are looked for.
 const LOOKAHEAD: usize = 32;
@@ -84,7 +85,11 @@ fn stage_catches(pattern: &str, command: &Command) -> Truth {
     let as_text = |start| command.words().skip(start).collect::<Vec<_>>().join(" ");
     let is_text_match =
         || [1, command.verb_at].iter().any(|start| text_matches(rest, as_text(*start).trim_end()));
-    if truth != Truth::Yes && is_text_match() { Truth::Yes } else { truth }
+    // Word by word says it all, unless a wildcard or a quoted argument spans words.
+    let spans_words = rest.strip_suffix(" *").unwrap_or(rest).contains('*')
+        || command.line.contains([BREAK, '\r', '\n'])
+        || command.is_powershell;
+    if truth != Truth::Yes && spans_words && is_text_match() { Truth::Yes } else { truth }
 }
 
 fn text_matches(pattern: &str, text: &str) -> bool {
@@ -97,17 +102,23 @@ pub fn arguments_match(pattern: &str, program: &str, args: &[Arg]) -> Truth {
     let is_open = pattern.ends_with('*');
     let mut wanted: Vec<&str> = Vec::new();
     let (mut flags, mut has_flags) = (Truth::Yes, false);
-    for word in pattern.split(' ').filter(|word| !word.is_empty()) {
+    if pattern.contains('-')
+        && args.iter().all(|arg| !arg.is_flag() && !arg.may_hide_flag())
+        && pieces(pattern, b' ').any(|word| word.len() > 1 && word.starts_with('-'))
+    {
+        return Truth::No;
+    }
+    for word in pieces(pattern, b' ').filter(|word| !word.is_empty()) {
         if word.len() < 2 || !word.starts_with('-') {
             wanted.push(word);
             continue;
         }
-        flags = flags.min(Truth::any(word.split('|').map(|flag| has_flag(flag, program, args))));
+        flags = flags.min(Truth::any(pieces(word, b'|').map(|flag| has_flag(flag, program, args))));
         if flags == Truth::No {
             return Truth::No;
         }
         // Once flags have moved, so may the words after them.
-        if !has_flags && is_open && !wanted.is_empty() || is_open && wanted.is_empty() {
+        if is_open && !has_flags {
             wanted.push("*");
         }
         has_flags = true;
@@ -139,7 +150,7 @@ fn operands_match(wanted: &[&str], args: &[Arg], takes_more_flags: bool, supposi
             after_dashes = arg.text == "--";
             may_be_value = !arg.text.contains(['=', '+'])
                 && !arg.text.starts_with("--no-")
-                && !listed(SWITCHES, &arg.text);
+                && !listed!(SWITCHES, &arg.text);
             positions &= if after_dashes { u64::MAX } else { skippable };
             continue;
         }
@@ -165,7 +176,7 @@ fn word_matches(choices: &str, arg: &Arg, supposing: bool) -> bool {
     let text = readable(&arg.text);
     // `dir/` and `./dir` are `dir`.
     let plain = Some(text.trim_end_matches(['/', '\r']).trim_start_matches("./")).filter(|it| !it.is_empty());
-    choices.split('|').any(|word| {
+    pieces(choices, b'|').any(|word| {
         let is_match =
             matches(word, &text) || plain.is_some_and(|it| matches(word.trim_start_matches("./"), it));
         if arg.found.is_some() {
@@ -189,7 +200,7 @@ fn word_matches(choices: &str, arg: &Arg, supposing: bool) -> bool {
 
 pub fn has_flag(wanted: &str, program: &str, args: &[Arg]) -> Truth {
     let options = &args[..args.iter().position(|arg| arg.text == "--").map_or(args.len(), |at| at + 1)];
-    let is_prose = |at: usize| at > 0 && !options[at].splits && listed(TEXT_FLAGS, &options[at - 1].text);
+    let is_prose = |at: usize| at > 0 && !options[at].splits && listed!(TEXT_FLAGS, &options[at - 1].text);
     let flags = || options.iter().enumerate().filter(|(at, arg)| arg.is_flag() && !is_prose(*at));
     let bundles = !has_long_single_dash_flags(program);
     let is_given = |wanted: &str| {

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use crate::Source;
-use crate::wildcard::{listed, matches};
+use crate::wildcard::matches;
+use crate::words::listed;
 
 pub const SHELLS: [&str; 3] = ["Bash", "PowerShell", "Monitor"];
 pub const FILE_READERS: [&str; 5] = ["Read", "Grep", "Glob", "LS", "NotebookRead"];
@@ -18,7 +19,7 @@ pub fn built_in_names() -> impl Iterator<Item = &'static str> {
 
 pub fn is_known(name: &str) -> bool {
     [&SHELLS[..], &FILE_READERS, &FILE_CHANGERS].iter().any(|names| names.contains(&name))
-        || listed(OTHER_BUILT_INS, name)
+        || listed!(OTHER_BUILT_INS, name)
 }
 
 /// The common name of a tool that hosted agents have too.

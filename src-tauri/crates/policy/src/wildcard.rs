@@ -6,37 +6,32 @@ use crate::arg::{GLOB_ANY, GLOB_SET, GLOB_STAR, SOME_NAME, UNKNOWN};
 
 /// Whether `pattern`, in which `*` stands for any text, matches all of `text`.
 pub fn matches(pattern: &str, text: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
+    let Some(star) = pattern.bytes().position(|byte| byte == b'*') else { return pattern == text };
+    let (start, rest) = (&pattern[..star], &pattern[star + 1..]);
+    let Some(text) = text.strip_prefix(start) else { return false };
+    if !rest.bytes().any(|byte| byte == b'*') {
+        return text.ends_with(rest);
+    }
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
-    between.is_some_and(|text| {
+    text.strip_suffix(end).is_some_and(|text| {
         middle.is_empty()
             || middle.split('*').try_fold(text, |text, piece| Some(text.split_once(piece)?.1)).is_some()
     })
 }
 
-/// Whether `word` is one of the words in a space-separated list.
-pub fn listed(list: &str, word: &str) -> bool {
-    let bytes = list.as_bytes();
-    let Some(first) = word.bytes().next() else { return false };
-    memchr::memchr_iter(first, bytes).any(|at| {
-        (at == 0 || bytes[at - 1] == b' ')
-            && bytes.get(at + word.len()).is_none_or(|after| *after == b' ')
-            && bytes[at..].starts_with(word.as_bytes())
-    }) && !word.contains(' ')
-}
-
 /// The text as a file system that ignores case sees it.
 pub fn fold(text: &str) -> Cow<'_, str> {
-    if !text.is_ascii() {
-        Cow::Owned(text.to_uppercase().to_lowercase())
-    } else if text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+    if !text.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii()) {
+        Cow::Borrowed(text)
+    } else if text.is_ascii() {
         Cow::Owned(text.to_ascii_lowercase())
     } else {
-        Cow::Borrowed(text)
+        Cow::Owned(text.to_uppercase().to_lowercase())
     }
 }
 
+/// A longer glob is taken to match.
+const MAX_GLOB_BYTES: usize = 1024;
 pub const GLOB_SYNTAX: [char; 4] = ['*', '?', '[', '\\'];
 
 /// Whether one segment of a gitignore pattern matches a name.
@@ -56,8 +51,12 @@ pub fn name_matches(pattern: &str, name: &str) -> bool {
 /// It errs towards yes: a set of characters counts as any text.
 pub fn could_be(segment: &str, name: &str) -> bool {
     let skips_hidden = segment.starts_with([GLOB_STAR, GLOB_ANY, GLOB_SET]);
-    if skips_hidden && name.starts_with('.') {
+    let start = segment.bytes().take_while(|byte| !crate::arg::is_marker(char::from(*byte))).count();
+    if (skips_hidden && name.starts_with('.')) || !name.starts_with(&segment[..start]) {
         return false;
+    }
+    if segment.len() > MAX_GLOB_BYTES {
+        return true;
     }
     let without_sets = match (segment.find(GLOB_SET), segment.rfind(']')) {
         (Some(open), Some(close)) if open < close => {

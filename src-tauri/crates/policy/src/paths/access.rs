@@ -8,7 +8,8 @@ use super::secrets::secrecy;
 use crate::arg::{Arg, GLOB_STAR, UNKNOWN, as_glob, has_glob, has_marker, has_unknown};
 use crate::class::{Class, Classes};
 use crate::truth::Truth;
-use crate::wildcard::{could_be, fold, listed};
+use crate::wildcard::{could_be, fold};
+use crate::words::{listed, pieces};
 use crate::{Disk, Entry};
 
 /// How many names one call may look at, for its globs and searches together.
@@ -61,6 +62,8 @@ pub struct Search {
     pub hidden: bool,
     pub honours_gitignore: bool,
     pub follows_links: bool,
+    /// Reads the links that it takes, without going through any others.
+    pub opens_links: bool,
     /// Other tests, such as age, narrow it further.
     pub selective: bool,
     /// What it looks for speaks of credentials.
@@ -86,9 +89,9 @@ impl Search {
 
     fn enters(&self, name: &str) -> bool {
         let is_left_out = name == ".git"
-            || (self.honours_gitignore && listed(USUALLY_IGNORED, name))
+            || (self.honours_gitignore && listed!(USUALLY_IGNORED, name))
             || self.skipped_folders.iter().any(|glob| crate::wildcard::matches(glob, name));
-        !is_left_out && (self.hidden || !name.starts_with('.'))
+        !is_left_out && (self.hidden || !name.starts_with('.') || self.takes(name))
     }
 }
 
@@ -162,17 +165,19 @@ impl<'a> Files<'a> {
         search: Option<Arc<Search>>,
     ) -> Vec<(Access, Classes)> {
         let joined = self.place.join(&word.text, cwd);
-        if listed(STREAMS, &joined) && !mode.removes() {
+        if listed!(STREAMS, &joined) && !mode.removes() {
             return Vec::new();
         }
-        let search = word.found.clone().or(search);
+        // What is found may be a folder, and a program that goes into it reads more than the names found.
+        let search =
+            if mode == Mode::Read { search.or(word.found.clone()) } else { word.found.clone().or(search) };
         let mut paths = Vec::new();
         let mut is_settled = !has_glob(&joined);
         if !is_settled && mode != Mode::Mention && !has_unknown(&joined) {
             is_settled = self.expand(&joined, &mut paths) && !paths.is_empty();
             // The shell would hand such a name to the program as a flag.
             let is_flag = |path: &String| path.strip_prefix(cwd).is_some_and(|name| name.starts_with("/-"));
-            let may_match_dots = joined.split('/').any(|name| has_glob(name) && could_be(name, ".."));
+            let may_match_dots = pieces(&joined, b'/').any(|name| has_glob(name) && could_be(name, ".."));
             if may_match_dots || (word.text.starts_with(crate::arg::is_marker) && paths.iter().any(is_flag)) {
                 paths.push(format!("/{UNKNOWN}"));
             }
@@ -247,29 +252,38 @@ impl<'a> Files<'a> {
             return by_filter.max(Truth::Faint.when(is_suspect && search.names.is_empty())).when(!is_file);
         };
         let mut folders = std::collections::VecDeque::from([(root.clone(), Some(top))]);
-        let mut has_secret = false;
+        let mut hidden_secret = Truth::No;
         while let Some((folder, entries)) = folders.pop_front() {
             for entry in entries.or_else(|| self.entries(&folder)).unwrap_or_default() {
                 let path = format!("{folder}/{}", entry.name);
-                let target = if search.follows_links && entry.is_link {
+                let target = if entry.is_link
+                    && (search.follows_links || (search.opens_links && search.takes(&entry.name)))
+                {
                     self.place.target(&path, self.disk)
                 } else {
                     None
                 };
                 if let Some(target) = target {
                     folders.extend(self.place.in_project(&target).map(|_| (target.clone(), None)));
-                    has_secret |= secrecy(&target) != Truth::No;
+                    hidden_secret = hidden_secret.max(if_found.when(secrecy(&target) != Truth::No));
                     access.inside.push(target);
                 } else if entry.is_folder && search.enters(&entry.name) {
+                    // `xargs` would cut such a path into two.
+                    hidden_secret =
+                        hidden_secret.max(Truth::Faint.when(entry.name.ends_with([' ', '\t', '\n', '.'])));
                     folders.push_back((path, None));
                 } else if !entry.is_folder && !entry.is_link && search.takes(&entry.name) {
-                    has_secret |= secrecy(self.place.in_project(&path).unwrap_or(&path)) != Truth::No;
+                    let is_secret = secrecy(self.place.in_project(&path).unwrap_or(&path)) != Truth::No;
+                    let may_be_skipped =
+                        search.honours_gitignore && search.names.is_empty() && entry.name.starts_with('.');
+                    hidden_secret = hidden_secret
+                        .max(if may_be_skipped { Truth::Faint } else { if_found }.when(is_secret));
                     access.inside.push(path);
                 }
             }
         }
         access.is_fully_listed = self.names_left > 0;
-        if_found.when(has_secret).max(Truth::Faint.when(!access.is_fully_listed))
+        hidden_secret.max(Truth::Faint.when(!access.is_fully_listed))
     }
 
     fn entries(&mut self, folder: &str) -> Option<Vec<Entry>> {

@@ -6,7 +6,8 @@ use super::secrets::secrecy;
 use crate::arg::{GLOB_STAR, SOME_NAME, UNKNOWN, has_glob, has_marker, has_unknown};
 use crate::class::{Class, Classes};
 use crate::truth::Truth;
-use crate::wildcard::{could_be, fold, listed, matches};
+use crate::wildcard::{could_be, fold, matches};
+use crate::words::{listed, pieces};
 
 /// Made by a build or a package manager, and made again on demand.
 const DISPOSABLE_FOLDERS: &str = "node_modules bower_components target dist build out obj bin _build deps vendor \
@@ -48,7 +49,8 @@ const PROTECTED: &str = ".git .claude .codex .gemini .cursor .vscode .idea .husk
 
 fn is_disposable_name(name: &str) -> bool {
     let name = fold(name);
-    listed(DISPOSABLE_FOLDERS, &name) || DISPOSABLE_FILES.split(' ').any(|pattern| matches(pattern, &name))
+    listed!(DISPOSABLE_FOLDERS, &name)
+        || pieces(DISPOSABLE_FILES, b' ').any(|pattern| matches(pattern, &name))
 }
 
 fn same_name(segment: &str, name: &str) -> bool {
@@ -119,11 +121,11 @@ fn secrecy_of(path: &str, access: &Access, place: &Place) -> Truth {
 fn sayso_file(path: &str, access: &Access, place: &Place) -> Truth {
     let takes_contents = access.mode.removes() && access.search.is_some();
     let home = fold(&place.home);
-    let usual = USUAL_SAYSO_HOMES.iter().map(|folder| format!("{home}/{folder}"));
-    let is_near_home = nesting(path, &home).is_some();
-    let given = place.sayso_homes.iter().map(|folder| fold(folder).into_owned());
+    let may_be_usual = |rest: &str| rest.starts_with(['.', 'l', 'a']) || has_marker(rest) || rest.is_empty();
+    let is_near = beneath(path, &home).map_or_else(|| nesting(path, &home).is_some(), may_be_usual);
+    let usual = USUAL_SAYSO_HOMES.iter().filter(|_| is_near).map(|folder| format!("{home}/{folder}").into());
     let mut truth = Truth::No;
-    for folder in given.chain(usual.take(if is_near_home { usize::MAX } else { 0 })) {
+    for folder in place.sayso_homes.iter().map(|folder| fold(folder)).chain(usual) {
         truth = truth.max(match nesting(path, &folder) {
             Some(true) => Truth::Yes,
             // A search by name may or may not reach them.
@@ -134,7 +136,7 @@ fn sayso_file(path: &str, access: &Access, place: &Place) -> Truth {
     }
     let name = path.rsplit('/').next().unwrap_or_default();
     let is_program = access.mode.changes()
-        && listed("sayso sayso.exe sayso-desktop sayso-desktop.exe", name)
+        && listed!("sayso sayso.exe sayso-desktop sayso-desktop.exe", name)
         && path.contains("/bin/")
         && place.in_project(&access.path).is_none();
     let is_elsewhere = path.starts_with("/\0") && path.contains("/sayso/");
@@ -144,6 +146,11 @@ fn sayso_file(path: &str, access: &Access, place: &Place) -> Truth {
 }
 
 fn agent_settings(path: &str, access: &Access, place: &Place) -> Truth {
+    let may_be_settings =
+        has_marker(path) || ["/.", "/etc/", "claude", "settings"].iter().any(|sign| path.contains(sign));
+    if !may_be_settings && place.claude_config.as_ref().is_none_or(|folder| folder.contains("/.")) {
+        return Truth::No;
+    }
     let moved = place.claude_config.as_deref().map(fold);
     let moved = moved.and_then(|folder| beneath(path, &folder).map(|rest| format!("/.claude/{rest}")));
     let names: Vec<&str> = moved.as_deref().unwrap_or(path).split_terminator('/').collect();
@@ -162,8 +169,8 @@ fn agent_settings(path: &str, access: &Access, place: &Place) -> Truth {
     };
     let name = names.last().copied().unwrap_or_default();
     let is_settings = (0..names.len()).any(|at| AGENT_SETTINGS.iter().any(|agent| hits(at, agent)))
-        || listed(".claude.json .mcp.json managed-settings.json", name);
-    let may_be = access.is_vague() && listed("settings.json settings.local.json hooks.json", name);
+        || listed!(".claude.json .mcp.json managed-settings.json", name);
+    let may_be = access.is_vague() && listed!("settings.json settings.local.json hooks.json", name);
     Truth::from(is_settings).max(Truth::Maybe.when(may_be))
 }
 
@@ -173,7 +180,7 @@ fn classify_change(path: &str, folded: &str, access: &Access, place: &Place, cla
     // Claude Code keeps its worktrees there.
     let own_part = own_part.rsplit(".claude/worktrees/").next().unwrap_or_default();
     let is_protected = own_part.split('/').any(|name| {
-        listed(PROTECTED, name) || (has_glob(name) && PROTECTED.split(' ').any(|it| could_be(name, it)))
+        listed!(PROTECTED, name) || (has_glob(name) && PROTECTED.split(' ').any(|it| could_be(name, it)))
     });
     classes.raise(Class::Protected, is_protected.into());
     let device =
@@ -212,7 +219,7 @@ fn is_vital(folder: &str, place: &Place) -> bool {
         (Some(name), None, _) => {
             SYSTEM_FOLDERS.split(' ').any(|it| same_name(name, it)) || name == "program files"
         }
-        (Some("usr"), Some(name), None) => listed("bin sbin lib local share", name),
+        (Some("usr"), Some(name), None) => listed!("bin sbin lib local share", name),
         (Some("var"), Some("lib"), None) | (Some("windows"), Some("system32"), None) => true,
         (Some("mnt"), Some(drive), None) => drive.len() == 1,
         _ => false,
@@ -229,7 +236,7 @@ fn is_disposable(path: &str, in_project: Option<&str>, access: &Access, place: &
     let holds_a_cache = |rest: &str| {
         rest.split('/')
             .map(fold)
-            .any(|name| listed(DISPOSABLE_FOLDERS, &name) && !listed(SOMETIMES_SOURCES, &name))
+            .any(|name| listed!(DISPOSABLE_FOLDERS, &name) && !listed!(SOMETIMES_SOURCES, &name))
     };
     if let Some(rest) = in_project {
         return !rest.is_empty() && !has_unknown(rest) && (holds_a_cache(rest) || is_disposable_name(name));
@@ -251,6 +258,6 @@ fn is_disposable(path: &str, in_project: Option<&str>, access: &Access, place: &
         .iter()
         .any(|cache| rest.starts_with(cache))
     });
-    let is_a_tools_own = listed("node_modules __pycache__ .pytest_cache", name);
+    let is_a_tools_own = listed!("node_modules __pycache__ .pytest_cache", name);
     (in_temporary && !holds_work) || in_user_cache || is_a_tools_own
 }

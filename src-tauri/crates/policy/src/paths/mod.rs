@@ -11,4 +11,4 @@ mod secrets;
 pub use access::{Access, Files, Mode, Search};
 pub use pattern::PathPattern;
 pub use place::{Place, beneath};
-pub use secrets::{SECRET_FILES, is_secret_word, looks_secret};
+pub use secrets::{SECRET_FILES, is_secret_variable, is_secret_word, looks_secret, seeks_secrets};

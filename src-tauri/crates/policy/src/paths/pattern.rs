@@ -7,7 +7,8 @@ use super::place::{Place, beneath, has_drive};
 use crate::Disk;
 use crate::arg::{UNKNOWN, as_glob, has_marker, has_unknown};
 use crate::truth::{Breadth, Truth};
-use crate::wildcard::{GLOB_SYNTAX, fold, listed, name_matches, overlap};
+use crate::wildcard::{GLOB_SYNTAX, fold, name_matches, overlap};
+use crate::words::{listed, pieces};
 
 /// Positions in a pattern are the bits of a `u64`.
 const MAX_SEGMENTS: usize = 60;
@@ -110,7 +111,7 @@ impl PathPattern {
     /// Whether it has one leading slash, yet reads like an absolute path.
     pub fn looks_absolute(&self) -> bool {
         self.anchor == Anchor::Project
-            && self.segments().next().is_some_and(|first| listed(TOP_FOLDERS, first))
+            && self.segments().next().is_some_and(|first| listed!(TOP_FOLDERS, first))
     }
 
     pub fn starts_at_project(&self) -> bool {
@@ -285,7 +286,7 @@ impl PathPattern {
 
 /// Walks the path once, keeping the set of positions that the pattern could be at.
 fn fit(body: &str, floats: bool, path: &str, same: impl Fn(&str, &str) -> bool) -> Fit {
-    let written = body.split('/').filter(|segment| !matches!(*segment, "" | "."));
+    let written = pieces(body, b'/').filter(|segment| !matches!(*segment, "" | "."));
     let segments: Vec<&str> = floats.then_some("**").into_iter().chain(written).collect();
     if segments.len() >= u64::BITS as usize {
         return Fit::default();
@@ -296,7 +297,7 @@ fn fit(body: &str, floats: bool, path: &str, same: impl Fn(&str, &str) -> bool) 
     };
     let end = 1 << segments.len();
     let mut positions = skip_globstars(1);
-    for name in path.split('/').filter(|name| !name.is_empty()) {
+    for name in pieces(path, b'/').filter(|name| !name.is_empty()) {
         if positions & end != 0 || positions == 0 {
             break;
         }

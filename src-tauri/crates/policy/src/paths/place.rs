@@ -2,6 +2,7 @@
 
 use crate::arg::{UNKNOWN, has_marker};
 use crate::wildcard::fold;
+use crate::words::pieces;
 use crate::{Call, Disk, Source, Surroundings};
 
 /// Stand-ins for folders that the caller did not name.
@@ -40,12 +41,12 @@ pub fn has_drive(path: &str) -> bool {
 
 /// Whether the path has the form of somebody's home folder.
 pub fn is_some_home(path: &str) -> bool {
-    let folded = fold(path);
-    let mut names = folded.split('/').skip(1).skip_while(|name| name.len() == 1 || *name == "mnt");
-    matches!(
-        (names.next(), names.next(), names.next()),
-        (Some("root"), None, _) | (Some("home" | "users"), Some(_), None)
-    )
+    let mut names = pieces(path, b'/').skip(1).skip_while(|name| name.len() == 1 || *name == "mnt");
+    match (names.next(), names.next(), names.next()) {
+        (Some(top), None, _) => top.eq_ignore_ascii_case("root"),
+        (Some(top), Some(_), None) => top.eq_ignore_ascii_case("home") || top.eq_ignore_ascii_case("users"),
+        _ => false,
+    }
 }
 
 impl Place {
@@ -54,10 +55,8 @@ impl Place {
         let local = if remote { Surroundings::default() } else { *surroundings };
         let cwd = call.cwd.as_deref().or(call.project.as_deref()).filter(|cwd| !cwd.is_empty());
         let windows = cwd.or(local.home).is_some_and(|path| has_drive(path) || path.starts_with("\\\\"));
-        let mut place = Self { windows, remote, home: SOME_HOME.to_owned(), ..Self::default() };
-        if let Some(home) = local.home {
-            place.home = place.resolve(home, "/");
-        }
+        let mut place = Self { windows, remote, ..Self::default() };
+        place.home = place.resolve(local.home.unwrap_or(SOME_HOME), "/");
         place.cwd = place.resolve(cwd.unwrap_or("."), SOME_FOLDER);
         place.base = place.resolve(call.project.as_deref().unwrap_or("."), &place.cwd);
         place.base_target = place.target(&place.base, local.disk);
@@ -95,7 +94,11 @@ impl Place {
 
     /// The absolute path, by its text alone.
     pub fn resolve(&self, path: &str, cwd: &str) -> String {
-        tidy(&self.join(path, cwd))
+        match path {
+            "." => cwd.to_owned(),
+            _ if !self.windows && path.starts_with('/') && path.len() <= MAX_PATH_BYTES => tidy(path),
+            _ => tidy(&self.join(path, cwd)),
+        }
     }
 
     /// The absolute path with `.` and `..` still in it, since a link before them changes their meaning.
@@ -125,7 +128,8 @@ impl Place {
     /// Where the path leads once links are followed, if that is somewhere else.
     pub fn target(&self, joined: &str, disk: Option<&dyn Disk>) -> Option<String> {
         let disk = disk.filter(|_| !has_marker(joined) && !joined.starts_with(SOME_FOLDER))?;
-        let (mut real, mut ahead, mut at, mut links) = (String::new(), joined.to_owned(), 0, 0);
+        let (mut real, mut ahead, mut at, mut links) =
+            (String::with_capacity(joined.len()), joined.to_owned(), 0, 0);
         while at < ahead.len() {
             let name = ahead[at..].split('/').next().unwrap_or_default();
             at += name.len() + 1;
@@ -179,8 +183,15 @@ fn push_name(path: &mut String, name: &str) -> bool {
 }
 
 pub fn tidy(joined: &str) -> String {
+    let has_no_name = |pair: &[u8]| (pair[0] == b'/') & matches!(pair[1], b'/' | b'.');
+    if joined.starts_with('/')
+        && !joined.ends_with('/')
+        && !joined.as_bytes().windows(2).fold(false, |found, pair| found | has_no_name(pair))
+    {
+        return joined.to_owned();
+    }
     let mut path = String::with_capacity(joined.len());
-    for name in joined.split('/') {
+    for name in pieces(joined, b'/') {
         push_name(&mut path, name);
     }
     if path.is_empty() { "/".to_owned() } else { path }

@@ -2,7 +2,8 @@
 
 use crate::arg::{has_marker, is_marker};
 use crate::truth::Truth;
-use crate::wildcard::{could_be, fixed_ends, fold, listed, matches, overlap};
+use crate::wildcard::{could_be, fixed_ends, fold, matches, overlap};
+use crate::words::{listed, pieces};
 
 /// The tables behind the class `secret`, under the headings that `sayso policy show` prints.
 pub const SECRET_FILES: [(&str, &str); 6] = [
@@ -14,7 +15,7 @@ pub const SECRET_FILES: [(&str, &str); 6] = [
     ("places", PLACES),
 ];
 
-const NAMES: &str = ".env .envrc .flaskenv .dev.vars .netrc _netrc .npmrc .yarnrc.yml .pypirc .pgpass pgpass.conf \
+const NAMES: &str = ".env .envrc .flaskenv .dev.vars .netrc _netrc .npmrc .pypirc .pgpass pgpass.conf \
     .pg_service.conf .my.cnf .mylogin.cnf .htpasswd .git-credentials .gitcookies .dockercfg .dockerconfigjson \
     .s3cfg .boto .passwd-s3fs .vault-token .vault_pass .vault-password .vault_password .vault_pass.txt \
     .terraformrc terraform.rc .databrickscfg .sentryclirc .authinfo .authinfo.gpg .msmtprc .fetchmailrc \
@@ -42,6 +43,9 @@ const PLACES: &str = "/.docker/config.json/ /.config/gcloud/ /.config/gh/ /.conf
     /etc/master.passwd/ /etc/ssl/private/ /etc/kubernetes/ /etc/wireguard/ /etc/rancher/k3s/k3s.yaml/";
 /// Words that mark a file as a pattern to copy from.
 const TEMPLATE_WORDS: &str = "example examples sample template tmpl tpl dist defaults schema pub";
+const PUBLIC_WORDS: &str = "public cert certificate fullchain chain ca cacert bundle";
+/// Folders of translations, where `auth.json` and `password.json` are wording.
+const WORDING_FOLDERS: &str = "locales locale i18n lang translations messages";
 const CODE_ENDINGS: &str =
     "rs go py js mjs cjs ts tsx jsx rb java kt cs c h cc cpp hpp swift php ex exs scala md rst html tf";
 /// What a glob is tried against when the folder cannot be listed.
@@ -53,38 +57,55 @@ fn ending(name: &str) -> &str {
 }
 
 fn is_secret_name(name: &str) -> bool {
+    let name = [".bak", ".old", ".orig", ".backup", "~"]
+        .iter()
+        .find_map(|copy| name.strip_suffix(copy))
+        .unwrap_or(name);
     let ending = ending(name);
-    if listed(CODE_ENDINGS, ending) && name != "wp-config.php" {
+    if listed!(CODE_ENDINGS, ending) && name != "wp-config.php" {
         return false;
     }
     let words = || name.split(['.', '-', '_']);
-    let is_data = ending.is_empty() || listed(DATA_ENDINGS, ending);
-    let is_secret = listed(NAMES, name)
-        || listed(ENDINGS, ending)
-        || (is_data && words().any(|word| listed(STEMS, word)))
+    let is_data = ending.is_empty() || listed!(DATA_ENDINGS, ending);
+    let is_secret = listed!(NAMES, name)
+        || listed!(ENDINGS, ending)
+        || (is_data && words().any(|word| listed!(STEMS, word)))
         || (is_data
             && (name.contains("api_key") || name.contains("api-key") || name.contains("private_key")))
-        || (name.contains(['.', '_']) && NAME_PATTERNS.split(' ').any(|pattern| matches(pattern, name)));
-    is_secret && !words().any(|word| listed(TEMPLATE_WORDS, word))
+        || (name.contains(['.', '_']) && pieces(NAME_PATTERNS, b' ').any(|pattern| matches(pattern, name)));
+    let is_public = || {
+        listed!("pem key", ending)
+            && words().rev().nth(1).is_some_and(|word| listed!(PUBLIC_WORDS, word))
+            && (ending == "pem" || name.contains("pub"))
+            && !name.contains("priv")
+    };
+    is_secret && !words().any(|word| listed!(TEMPLATE_WORDS, word)) && !is_public()
 }
 
 /// Whether a file at this path may hold credentials. `path` may be a folder, or have wildcards in it.
 pub fn secrecy(path: &str) -> Truth {
     let path = fold(path);
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
-    let in_secret_folder = folders.split('/').any(|folder| match folder {
+    let in_secret_folder = pieces(folders, b'/').any(|folder| match folder {
         // Source trees have packages of this name.
-        "secrets" => !listed(CODE_ENDINGS, ending(name)),
-        _ => listed(FOLDERS, folder),
+        "secrets" => !listed!(CODE_ENDINGS, ending(name)),
+        _ => listed!(FOLDERS, folder),
     });
     let is_public = name.ends_with(".pub") || name == "known_hosts" || name == ".gitkeep";
+    let is_wording = || {
+        listed!("json yml yaml", ending(name)) && pieces(folders, b'/').any(|it| listed!(WORDING_FOLDERS, it))
+    };
     let is_environment = path.starts_with("/proc/") && name == "environ";
-    if (in_secret_folder && !is_public) || listed(FOLDERS, name) || is_environment || is_secret_name(name) {
+    if (in_secret_folder && !is_public)
+        || listed!(FOLDERS, name)
+        || is_environment
+        || (is_secret_name(name) && !is_wording())
+    {
         return Truth::Yes;
     }
     if path.contains("/.") || path.contains("/etc/") || path.contains("/google/") {
         let closed = [&path, "/"].concat();
-        if PLACES.split(' ').any(|place| closed.contains(place)) {
+        if pieces(PLACES, b' ').any(|place| closed.contains(place)) {
             return Truth::Yes;
         }
     }
@@ -92,7 +113,7 @@ pub fn secrecy(path: &str) -> Truth {
         return Truth::No;
     }
     let in_aimed_folder =
-        folders.split('/').any(|folder| has_marker(folder) && glob_secrecy(folder) == Truth::Maybe);
+        pieces(folders, b'/').any(|folder| has_marker(folder) && glob_secrecy(folder) == Truth::Maybe);
     Truth::Maybe.when(in_aimed_folder).max(if has_marker(name) { glob_secrecy(name) } else { Truth::No })
 }
 
@@ -105,7 +126,7 @@ fn glob_secrecy(segment: &str) -> Truth {
     if TYPICAL_NAMES.split(' ').any(|name| could_be(segment, name)) {
         return if is_aimed || has_aimed_middle { Truth::Maybe } else { Truth::Faint };
     }
-    let is_code = listed(CODE_ENDINGS, ending(end));
+    let is_code = listed!(CODE_ENDINGS, ending(end));
     let fits = NAMES.split(' ').any(|name| could_be(segment, name))
         || ENDINGS.split(' ').any(|ending| overlap(segment, &format!("*.{ending}")));
     Truth::Faint.when(fits && !is_code)
@@ -122,7 +143,18 @@ pub fn is_secret_word(text: &str) -> bool {
         "secret password passwd passphrase credential apikey api_key api-key private_key access_key";
     const WHOLE_WORDS: &str = "token key pass pat dsn";
     let text = fold(text);
-    ANYWHERE.split(' ').any(|word| text.contains(word))
-        || text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| listed(WHOLE_WORDS, word))
+    pieces(ANYWHERE, b' ').any(|word| text.contains(word))
+        || text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| listed!(WHOLE_WORDS, word))
         || matches!(&*text, "database_url" | "redis_url" | "mongodb_uri")
+}
+
+pub fn is_secret_variable(name: &str) -> bool {
+    let tells_where =
+        listed!("PATH FILE DIR ID NAME COUNT LIMIT SOCK", name.rsplit('_').next().unwrap_or(name));
+    name.contains(char::is_uppercase) && is_secret_word(name) && !tells_where
+}
+
+/// Whether a search for this text is after credentials. `key` and `token` are everyday words in code.
+pub fn seeks_secrets(pattern: &str) -> bool {
+    is_secret_word(pattern) && (pattern.len() > 5 || !pattern.contains(char::is_lowercase))
 }

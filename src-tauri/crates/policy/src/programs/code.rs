@@ -3,18 +3,20 @@
 use super::{Findings, Use};
 use crate::arg::{Arg, UNKNOWN};
 use crate::paths::Mode;
-use crate::wildcard::listed;
+use crate::words::listed;
 
 const MAX_PATH_LENGTH: usize = 1024;
 /// After these, a file is used or left out, and its content is not shown.
 const USING_FLAGS: &str = "--env-file --envfile --env_file --dotenv --kubeconfig --key --key-file --keyfile --cert \
     --cacert --identity --identity-file --private-key --ssl-keyfile --ssl-certfile --vault-password-file -var-file \
     -state -keystore -keyout -out -key -CAfile -backend-config";
-const LEAVING_FLAGS: &str =
-    "--exclude --ignore --ignore-pattern -m --message --title --body --description --jq -run -k";
+const LEAVING_FLAGS: &str = "--exclude --ignore --ignore-pattern -m --message --title --body --description --jq -q --query -target -run -k";
 
 /// The path in a word such as `--in=a.txt`, `@a.txt` or `file:///a.txt`.
 pub fn mentioned_path(word: &str) -> Option<&str> {
+    if !word.bytes().any(|byte| b"/.\\_".contains(&byte)) {
+        return None;
+    }
     let value = word.rsplit_once('=').map_or(word, |(_, value)| value);
     let path = value.trim_start_matches('@');
     let path = ["file://", "file:", "sqlite:///", "sqlite:"]
@@ -26,13 +28,17 @@ pub fn mentioned_path(word: &str) -> Option<&str> {
     let is_path = (path.contains(['/', '.', '\\']) || path.starts_with("id_"))
         && path.len() < MAX_PATH_LENGTH
         && !path.starts_with('-')
-        && !word
-            .contains("://")
-            .then(|| !word.contains("file:") && !word.contains("sqlite:"))
-            .unwrap_or(false)
+        && (!word.contains("://") || word.contains("file:") || word.contains("sqlite:"))
+        && !is_dotted_setting(path)
         && !path.contains('\n')
         && (is_rooted || !word.contains(' '));
     is_path.then_some(path)
+}
+
+/// `auth.token` and `process.env` are far more often names in a program than files.
+fn is_dotted_setting(word: &str) -> bool {
+    let Some((start, end)) = word.rsplit_once('.').filter(|_| !word.contains('/')) else { return false };
+    !start.is_empty() && (listed!("token secret secrets", end) || listed!("process import.meta", start))
 }
 
 pub fn note_mentions(args: &[Arg], found: &mut Findings) {
@@ -42,10 +48,10 @@ pub fn note_mentions(args: &[Arg], found: &mut Findings) {
             Some((flag, _)) if arg.is_flag() => flag,
             _ => at.checked_sub(1).map_or("", |before| &args[before].text),
         };
-        if !listed(LEAVING_FLAGS, flag) {
+        if !listed!(LEAVING_FLAGS, flag) {
             found.uses.push(Use::Glimpse(
                 arg.with_text(path),
-                if listed(USING_FLAGS, flag) { Mode::List } else { Mode::Mention },
+                if listed!(USING_FLAGS, flag) { Mode::List } else { Mode::Mention },
             ));
         }
     }

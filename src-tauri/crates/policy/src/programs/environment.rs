@@ -4,7 +4,7 @@ use super::{Findings, Invocation, Use};
 use crate::arg::{Arg, Origin, UNKNOWN};
 use crate::class::Class;
 use crate::paths::{Mode, is_secret_word};
-use crate::wildcard::listed;
+use crate::words::listed;
 
 /// Set before a command, these change its output or its build mode, and never what it runs or talks to.
 const HARMLESS_VARIABLES: &str = "NODE_ENV CI NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE COLORTERM TERM COLUMNS LINES \
@@ -22,32 +22,35 @@ pub fn is_harmless_assignment(assignment: &str) -> bool {
     let (name, value) = assignment.split_once('=').unwrap_or((assignment, ""));
     let is_plain = value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.,:=/".contains(&byte));
     let is_path = value.starts_with(['/', ':']) || value.contains("..");
-    listed(HARMLESS_SETTINGS, assignment) || (listed(HARMLESS_VARIABLES, name) && is_plain && !is_path)
+    listed!(HARMLESS_SETTINGS, assignment) || (listed!(HARMLESS_VARIABLES, name) && is_plain && !is_path)
 }
 
 /// Whether setting this variable in the shell can change no program's behaviour, even if it is exported.
 pub fn is_own_variable(name: &str) -> bool {
-    let is_special = listed("path cdpath fpath manpath module_path histchars prompt psvar auto_resume", name)
-        || name.ends_with("_proxy")
+    let is_special = listed!(
+        "path cdpath fpath manpath module_path histchars prompt psvar auto_resume aliases functions commands options",
+        name
+    ) || name.ends_with("_proxy")
         || name.starts_with("npm_");
     let is_lower_case = !name.contains(|c: char| c.is_ascii_uppercase());
     crate::shell::is_name(name)
-        && ((is_lower_case && !is_special) || name.len() == 1 || listed(SCRIPT_VARIABLES, name))
+        && ((is_lower_case && !is_special) || name.len() == 1 || listed!(SCRIPT_VARIABLES, name))
 }
 
 pub fn study(call: Invocation, found: &mut Findings) -> bool {
     let tells_environment = call.args.iter().any(|arg| arg.origin.environment);
     match call.program {
         "echo" | "printf" | "write-output" | "write-host" => {
-            let format = call.args.first().filter(|_| call.program == "printf");
+            let format =
+                call.args.get(usize::from(call.word(0) == "--")).filter(|_| call.program == "printf");
             // `-v` and `%n` assign to variables.
             let assigns = format.is_some_and(|format| {
-                let conversions = format.text.split('%').skip(1);
-                let stores = conversions.into_iter().any(|it| {
-                    it.trim_start_matches(|c: char| !c.is_alphabetic() || "hjlLtz".contains(c))
-                        .starts_with('n')
-                        && !it.contains('\\')
-                });
+                let is_modifier = |c: char| c.is_ascii_digit() || "-+ #.*'hjlLtz".contains(c);
+                let stores = format
+                    .text
+                    .split('%')
+                    .skip(1)
+                    .any(|it| it.trim_start_matches(is_modifier).starts_with('n'));
                 format.text.starts_with("-v") || !format.is_exact() || stores
             });
             if assigns && call.args.len() > 1 {
@@ -66,19 +69,20 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
         }
         "test" | "[" | "[[" => test(call, tells_environment, found),
         "printenv" if call.args.iter().any(|arg| !arg.is_flag()) => {
-            found
-                .classes
-                .raise(Class::PrintsSecret, call.args.iter().any(|arg| is_secret_word(&arg.text)).into());
+            found.classes.raise(
+                Class::PrintsSecret,
+                call.args.iter().any(|arg| crate::paths::is_secret_variable(&arg.text)).into(),
+            );
         }
         "printenv" | "env" | "export" | "declare" | "typeset"
-            if call.args.iter().all(|arg| listed("-0 -p -x -px", &arg.text)) =>
+            if call.args.iter().all(|arg| listed!("-0 -p -x -px", &arg.text)) =>
         {
             print_environment(call, found);
         }
         "set" if call.args.is_empty() => print_environment(call, found),
         "set" => {
             let is_strictness = |arg: &Arg| {
-                listed("pipefail errexit nounset", &arg.text)
+                listed!("pipefail errexit nounset", &arg.text)
                     || (arg.text.len() > 1
                         && arg
                             .text
@@ -109,22 +113,22 @@ fn print_environment(call: Invocation, found: &mut Findings) {
 pub fn follow_secrets(call: Invocation, found: &mut Findings) {
     const PASSING_ON: &str =
         "cat sort uniq head tail tee less more base64 xxd od rev tr sed awk grep egrep rg curl nc";
-    let Some(input) = call.stdin.filter(|input| input.origin.secret && listed(PASSING_ON, call.program))
+    let Some(input) = call.stdin.filter(|input| input.origin.secret && listed!(PASSING_ON, call.program))
     else {
         return;
     };
     let mut patterns = call.args.iter().filter(|arg| !arg.is_flag());
-    let picks_harmless_lines = listed("grep egrep rg", call.program)
+    let picks_harmless_lines = listed!("grep egrep rg", call.program)
         && !call.args.iter().any(|arg| arg.is_flag() && arg.text.contains('v'))
         && patterns.all(|pattern| {
             pattern.text.len() > 1
                 && !is_secret_word(&pattern.text)
-                && !listed("aws api auth .*", &pattern.text.to_lowercase())
+                && !listed!("aws api auth .*", &pattern.text.to_lowercase())
         });
     if picks_harmless_lines {
         return;
     }
-    found.classes.raise(Class::PrintsSecret, (!call.is_captured || listed("curl nc", call.program)).into());
+    found.classes.raise(Class::PrintsSecret, (!call.is_captured || listed!("curl nc", call.program)).into());
     found.output = Some(input.with_text(UNKNOWN));
 }
 
@@ -137,17 +141,17 @@ fn test(call: Invocation, tells_environment: bool, found: &mut Findings) {
     for (at, arg) in call.args.iter().enumerate() {
         let before = at.checked_sub(1).map(|before| &call.args[before]);
         let word_before = before.map_or("", |before| &before.text);
-        if listed(OF_FILES, word_before)
-            || listed("-nt -ot -ef", word_before)
-            || listed("-nt -ot -ef", call.word(at + 1))
+        if listed!(OF_FILES, word_before)
+            || listed!("-nt -ot -ef", word_before)
+            || listed!("-nt -ot -ef", call.word(at + 1))
         {
             found.file(arg, Mode::List);
         }
         // A subscript in a name, or a name in a comparison of numbers, is evaluated.
-        let is_evaluated = (listed("-v -R", word_before) && !crate::shell::is_name(&arg.text))
+        let is_evaluated = (listed!("-v -R", word_before) && !crate::shell::is_name(&arg.text))
             || (call.program == "[["
                 && at > 0
-                && listed("-eq -ne -lt -le -gt -ge", &arg.text)
+                && listed!("-eq -ne -lt -le -gt -ge", &arg.text)
                 && !(is_number(at - 1) && is_number(at + 1)));
         if is_evaluated {
             found.uses.push(Use::Opaque("bash evaluates this text, which can run commands"));

@@ -6,7 +6,7 @@ use super::flags::Parsed;
 use super::{Findings, Invocation};
 use crate::arg::Arg;
 use crate::paths::{Mode, Search};
-use crate::wildcard::listed;
+use crate::words::listed;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Operands {
@@ -72,7 +72,7 @@ fn table(program: &str) -> Option<(Operands, &'static str)> {
         ),
         "shuf" => (Read, "-rz -ni= -o> -e# --output> --random-source<"),
         "uniq" => (ReadThenWrite, "-cdDiuz -fsw= --count --repeated --unique --ignore-case"),
-        "xxd" => (ReadThenWrite, "-abeipu -cglso= -r#"),
+        "xxd" => (ReadThenWrite, "-abeipus -cglo= -r#"),
         "iconv" => (Read, "-cs -ft= -o> --from-code= --to-code= --output>"),
         "gofmt" => (Read, "-lde -s -w#"),
         "file" => (
@@ -146,11 +146,11 @@ pub fn only_tells_its_version(call: Invocation) -> bool {
         rustup gcc g++ cc clang make cmake ninja docker gh jq rg tsc swift elixir erl ghc zig lua bash zsh psql sqlite3 \
         curl sayso";
     match (call.args.len(), call.word(0)) {
-        (1, "--version") => listed(PROGRAMS, call.program),
-        (1, "version") => listed("go git zig", call.program),
-        (1, "-version") => listed("java javac", call.program),
-        (1, "-v") => listed("node npm bun ruby php", call.program),
-        (1, "-V") => listed("python python3 rustc cargo", call.program),
+        (1, "--version") => listed!(PROGRAMS, call.program),
+        (1, "version") => listed!("go git zig", call.program),
+        (1, "-version") => listed!("java javac", call.program),
+        (1, "-v") => listed!("node npm bun ruby php", call.program),
+        (1, "-V") => listed!("python python3 rustc cargo", call.program),
         _ => false,
     }
 }
@@ -160,21 +160,25 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
     let parsed = Parsed::new(call.args, &[flags]);
     parsed.report(found);
     let files = parsed.operands.as_slice();
-    let is_recursive = parsed.has("r R a recursive archive") || listed("rimraf del-cli ditto", call.program);
+    let is_recursive = parsed.has("r R a recursive archive") || listed!("rimraf del-cli ditto", call.program);
     let whole = || Arc::new(Search::everything());
     let each = |found: &mut Findings, files: &[&Arg], mode, deep: bool| {
         let search = deep.then(whole);
         files.iter().for_each(|file| found.folder(file, mode, search.as_ref()));
     };
-    let mut is_harmless = parsed.is_harmless() && !parsed.has_late_file();
+    let mut is_harmless = parsed.is_harmless() && !parsed.has_loose_file();
+    is_harmless &= !call.args.iter().any(|arg| is_read_its_own_way(call.program, &arg.text));
     match operands {
         Operands::None => is_harmless &= files.is_empty(),
         Operands::Text => {
             let tells_environment = call.args.iter().any(|arg| arg.origin.environment);
             let names_a_path =
-                listed("which type", call.program) && files.iter().any(|it| it.text.contains('/'));
+                listed!("which type", call.program) && files.iter().any(|it| it.text.contains('/'));
             is_harmless = !tells_environment && !names_a_path;
             found.list_globs(call.args);
+            if let ("which", [program]) = (call.program, call.args) {
+                found.output = super::wrappers::path_of(program);
+            }
             // In PowerShell and cmd, `type` prints files.
             if call.program == "type" {
                 super::code::note_mentions(call.args, found);
@@ -215,6 +219,23 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
     true
 }
 
+/// Spellings that these programs do not read as others would.
+fn is_read_its_own_way(program: &str, word: &str) -> bool {
+    let letters = word.strip_prefix('-').filter(|rest| !rest.starts_with('-')).unwrap_or_default();
+    match program {
+        "xxd" => letters.len() > 1 && letters != "ps",
+        // In `-Lo 1 out`, each letter takes the next word.
+        "tree" => letters
+            .trim_end_matches(|c: char| c.is_ascii_digit())
+            .chars()
+            .rev()
+            .skip(1)
+            .any(|c| "LIP".contains(c)),
+        "strings" => word.starts_with('@'),
+        _ => false,
+    }
+}
+
 /// `cp`, `mv` and `ln`: the sources, the destination, and what the sources are called there.
 fn carry(call: Invocation, parsed: &Parsed, kind: Operands, is_recursive: bool, found: &mut Findings) {
     let here = call.here();
@@ -229,6 +250,9 @@ fn carry(call: Invocation, parsed: &Parsed, kind: Operands, is_recursive: bool, 
     let whole = Arc::new(Search::everything());
     for source in sources {
         found.folder(source, Mode::Read, (is_recursive && kind == Operands::Copy).then_some(&whole));
+        // Under another name, the guard would not know the program.
+        let is_sayso = source.text.ends_with("bin/sayso") && source.text.starts_with(['/', '~']);
+        found.classes.raise(crate::Class::ControlsSayso, crate::truth::Truth::Maybe.when(is_sayso));
         if kind == Operands::Move {
             found.folder(source, Mode::Move, Some(&whole));
         } else if kind == Operands::Link || parsed.has("l s link symbolic-link") {
@@ -275,17 +299,23 @@ fn study_irregular(call: Invocation, found: &mut Findings) -> bool {
         "dd" => {
             for arg in call.args {
                 match arg.text.split_once('=') {
-                    Some(("if", file)) if !listed("/dev/zero /dev/urandom /dev/random", file) => {
+                    Some(("if", file)) if !listed!("/dev/zero /dev/urandom /dev/random", file) => {
                         found.file(&arg.with_text(file), Mode::Read);
                     }
-                    Some(("of", file)) => found.file(&arg.with_text(file), Mode::Write),
+                    Some(("of", file)) => {
+                        found.classes.raise(
+                            crate::Class::WipesDisk,
+                            crate::truth::Truth::Maybe.when(file == "\0" || file == "/dev/\0"),
+                        );
+                        found.file(&arg.with_text(file), Mode::Write);
+                    }
                     _ => {}
                 }
             }
         }
         "remove-item" | "del" | "erase" | "rd" => {
             let folded = |arg: &Arg| arg.text.to_ascii_lowercase().replace("//", "/");
-            let is_switch = |arg: &Arg| arg.is_flag() || listed("/s /q /f /a /p", &folded(arg));
+            let is_switch = |arg: &Arg| arg.is_flag() || listed!("/s /q /f /a /p", &folded(arg));
             let is_recursive = call
                 .args
                 .iter()

@@ -6,10 +6,9 @@ use super::flags::Parsed;
 use super::{Findings, Invocation, Scrutiny, Use};
 use crate::arg::{Arg, UNKNOWN, has_glob, readable};
 use crate::paths::{Mode, Search};
-use crate::wildcard::listed;
+use crate::words::listed;
 
-const SWITCHES: &str =
-    "-print -print0 -ls -prune -quit -depth -xdev -mount -daystart -true -false -a -and ( )";
+const SWITCHES: &str = "-ls -prune -quit -depth -xdev -mount -daystart -true -false -a -and ( )";
 const SELECTING_SWITCHES: &str = "-empty -readable -writable -executable -nouser -nogroup";
 const TESTS: &str = "-path -ipath -wholename -iwholename -regex -iregex -lname -size -mtime -mmin -atime -amin \
     -ctime -cmin -newermt -perm -user -group -uid -gid -links -inum";
@@ -28,8 +27,8 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
 }
 
 fn find(call: Invocation, found: &mut Findings) {
-    let options = call.args.iter().take_while(|arg| listed("-H -L -P -E -X -x -s", &arg.text)).count();
-    let is_root = |arg: &&Arg| !arg.is_flag() && !listed("( !", &arg.text);
+    let options = call.args.iter().take_while(|arg| listed!("-H -L -P -E -X -x -s", &arg.text)).count();
+    let is_root = |arg: &&Arg| !arg.is_flag() && !listed!("( !", &arg.text);
     let mut roots: Vec<Arg> = call.args[options..].iter().take_while(is_root).cloned().collect();
     let mut at = options + roots.len();
     if roots.is_empty() {
@@ -57,6 +56,7 @@ fn find(call: Invocation, found: &mut Findings) {
                 is_harmless &= !value.is_some_and(|name| has_glob(&name.text) && name.text.contains('/'));
                 at += 1;
             }
+            "-print" | "-print0" => names_hold &= branch_is_named,
             "-delete" => (deletes, has_acted) = (true, true),
             "-exec" | "-execdir" | "-ok" | "-okdir" => {
                 let ends = |end: &usize| {
@@ -81,17 +81,20 @@ fn find(call: Invocation, found: &mut Findings) {
                 roots.push(Arg::anything(arg.span));
                 is_harmless = false;
             }
-            _ if listed(TESTS, word) || listed(OPTIONS, word) => {
-                search.selective |= listed(TESTS, word) && !was_negated;
+            _ if listed!(TESTS, word) || listed!(OPTIONS, word) => {
+                search.selective |= listed!(TESTS, word) && !was_negated;
                 at += 1;
             }
-            _ if listed(SELECTING_SWITCHES, word) => search.selective = true,
-            _ => is_harmless &= listed(SWITCHES, word),
+            _ if listed!(SELECTING_SWITCHES, word) => search.selective = true,
+            _ => is_harmless &= listed!(SWITCHES, word),
         }
     }
     if !(names_hold && branch_is_named) || search.names.iter().any(|name| name == "*") {
         search.names.clear();
     }
+    // Whatever is handed a link follows it.
+    let only_files = call.args.windows(2).any(|pair| pair[0].text == "-type" && pair[1].text == "f");
+    search.opens_links = !only_files || call.has("-o -or , ! -not");
     let search = Arc::new(search);
     let files: Vec<Arg> =
         roots.iter().map(|root| Arg { found: Some(search.clone()), ..root.clone() }).collect();

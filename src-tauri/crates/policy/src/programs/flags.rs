@@ -17,7 +17,7 @@
 use super::{Findings, Scrutiny, Use};
 use crate::arg::{Arg, has_glob};
 use crate::paths::Mode;
-use crate::wildcard::listed;
+use crate::words::{is_in, listed, pieces};
 
 pub struct Flag {
     /// Without dashes.
@@ -33,16 +33,18 @@ pub struct Parsed<'a> {
     /// How many operands come before `--`.
     pub dashes: Option<usize>,
     pub has_strange_flag: bool,
-    /// Values of short flags after an operand, which BSD tools take for more files.
-    late_values: Vec<&'a Arg>,
+    /// Values of short flags in words of their own, which another version of the program may take for files.
+    loose_values: Vec<&'a Arg>,
 }
 
 fn entries(list: &'static str) -> impl Iterator<Item = (&'static str, u8)> {
-    list.split(' ').filter(|entry| !entry.is_empty()).map(|entry| match entry.as_bytes()[entry.len() - 1] {
-        role @ (b'=' | b'?' | b'<' | b'>' | b'@' | b'%' | b'!' | b'#' | b'~') => {
-            (&entry[..entry.len() - 1], role)
+    pieces(list, b' ').filter(|entry| !entry.is_empty()).map(|entry| {
+        match entry.as_bytes()[entry.len() - 1] {
+            role @ (b'=' | b'?' | b'<' | b'>' | b'@' | b'%' | b'!' | b'#' | b'~') => {
+                (&entry[..entry.len() - 1], role)
+            }
+            _ => (entry, b' '),
         }
-        _ => (entry, b' '),
     })
 }
 
@@ -54,8 +56,13 @@ fn short(lists: &[&'static str], letter: char) -> Option<(&'static str, u8)> {
 }
 
 fn long(lists: &[&'static str], name: &str) -> Option<(&'static str, u8)> {
-    let mut all = lists.iter().flat_map(|list| entries(list));
-    all.find(|(entry, _)| *entry == name).map(|(entry, role)| (&entry[2..], role))
+    lists.iter().find_map(|list| {
+        let (after, role) = crate::words::starts(list, name)
+            .map(|after| (after, after.bytes().next().unwrap_or(b' ')))
+            .find(|(_, role)| b" =?<>@%!#~".contains(role))?;
+        let end = list.len() - after.len();
+        Some((&list[end + 2 - name.len()..end], role))
+    })
 }
 
 /// The flag that `--out` may be short for, if it is one that matters.
@@ -104,7 +111,7 @@ impl<'a> Parsed<'a> {
         if arg.text.starts_with("--") {
             let (name, attached) =
                 arg.text.split_once('=').map_or((&*arg.text, None), |(name, it)| (name, Some(it)));
-            let known = long(lists, name);
+            let known = long(lists, name).filter(|_| !name.contains(' '));
             self.has_strange_flag |= known.is_none();
             let known = known.or_else(|| abbreviated(lists, name));
             return known
@@ -122,7 +129,9 @@ impl<'a> Parsed<'a> {
             }
             let attached = Some(&arg.text[offset + 1..]).filter(|rest| !rest.is_empty());
             let taken = self.record((name, role), attached.map(|text| arg.with_text(text)), next);
-            self.late_values.extend(next.filter(|_| taken == 1 && !self.operands.is_empty()));
+            self.loose_values.extend(
+                next.filter(|_| taken == 1 && role == b'=' && (name != "e" || !self.operands.is_empty())),
+            );
             return taken;
         }
         0
@@ -136,19 +145,20 @@ impl<'a> Parsed<'a> {
     ) -> usize {
         let separate = next.filter(|_| attached.is_none() && takes_value(role));
         // A value that turns into several words leaves operands behind.
-        self.has_strange_flag |=
-            separate.is_some_and(|value| value.splits || (has_glob(&value.text) && role == b'='));
+        self.has_strange_flag |= separate.is_some_and(|value| {
+            value.splits || value.found.is_some() || (has_glob(&value.text) && role == b'=')
+        });
         self.flags.push(Flag { name, value: attached.or_else(|| separate.cloned()), role });
         usize::from(separate.is_some())
     }
 
     /// Whether any of these space-separated flags is given.
     pub fn has(&self, names: &str) -> bool {
-        self.flags.iter().any(|flag| listed(names, flag.name))
+        self.flags.iter().any(|flag| is_in(names, flag.name))
     }
 
     pub fn values(&self, names: &'static str) -> impl Iterator<Item = &Arg> {
-        self.flags.iter().filter(move |flag| listed(names, flag.name)).filter_map(|flag| flag.value.as_ref())
+        self.flags.iter().filter(move |flag| is_in(names, flag.name)).filter_map(|flag| flag.value.as_ref())
     }
 
     pub fn is_harmless(&self) -> bool {
@@ -171,9 +181,9 @@ impl<'a> Parsed<'a> {
         }
     }
 
-    /// Whether a flag's value would be a file of note to a BSD tool.
-    pub fn has_late_file(&self) -> bool {
-        self.late_values.iter().any(|value| {
+    /// Whether a flag's value would be a file of note, if it were taken for one.
+    pub fn has_loose_file(&self) -> bool {
+        self.loose_values.iter().filter(|value| value.text.len() > 1).any(|value| {
             value.text.starts_with(['/', '~'])
                 || value.text.contains("..")
                 || crate::paths::looks_secret(&value.text)
@@ -185,7 +195,7 @@ impl<'a> Parsed<'a> {
 pub fn has_long_single_dash_flags(program: &str) -> bool {
     const PROGRAMS: &str = "find go terraform tofu terragrunt java javac gcc g++ clang xcodebuild ffmpeg openssl \
         keytool swiftc powershell pwsh packer vault consul nomad sqlite3";
-    listed(PROGRAMS, program) || program.ends_with("-item")
+    listed!(PROGRAMS, program) || program.ends_with("-item")
 }
 
 /// Other spellings of a flag.
@@ -202,5 +212,5 @@ pub fn same_flags<'a>(program: &str, flag: &'a str) -> impl Iterator<Item = &'st
         "kubectl" => &["-n --namespace", "-A --all-namespaces", "-o --output"],
         _ => &[],
     };
-    groups.iter().filter(move |group| listed(group, flag)).flat_map(|group| group.split(' '))
+    groups.iter().filter(move |group| is_in(group, flag)).flat_map(|group| group.split(' '))
 }

@@ -6,8 +6,9 @@ use super::flags::Parsed;
 use super::{Findings, Invocation, Scrutiny, Use};
 use crate::arg::{Arg, SOME_NAME, UNKNOWN, as_glob, readable};
 use crate::class::Class;
-use crate::paths::{Mode, Search, is_secret_word};
-use crate::wildcard::{fold, listed};
+use crate::paths::{Mode, Search, seeks_secrets};
+use crate::wildcard::fold;
+use crate::words::listed;
 
 const GLOBAL: &str = "-P -C= -c~ -p# --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects \
     --git-dir~ --work-tree~ --namespace~ --config-env~ --exec-path# --paginate# --bare#";
@@ -135,7 +136,7 @@ fn note_setting(name: &str, value: &Arg, later_args: &[Arg], found: &mut Finding
             .iter()
             .fold(script, |script, arg| format!("{script} '{}'", arg.text.replace('\'', "")));
         found.uses.push(Use::Script(value.with_text(script), Scrutiny::Judged));
-    } else if name.starts_with("pager.") || listed(RUN_SETTINGS, name.rsplit('.').next().unwrap_or_default())
+    } else if name.starts_with("pager.") || listed!(RUN_SETTINGS, name.rsplit('.').next().unwrap_or_default())
     {
         found.uses.push(Use::Script(value.with_text(value.text.trim_start_matches('!')), Scrutiny::Judged));
     } else if name.contains(UNKNOWN) || name.starts_with("include") || name.ends_with("hookspath") {
@@ -158,7 +159,8 @@ fn look(verb: &str, parsed: &Parsed, mode: Option<Mode>, call: Invocation, found
     });
     let whole = parsed.has("no-index").then(|| Arc::new(Search::everything()));
     for (operand, mode) in parsed.operands.iter().filter_map(|operand| Some((operand, mode?))) {
-        let is_blob = operand.text.contains(':') && !listed("ls-tree rev-list", verb) && !parsed.has("t s e");
+        let is_blob =
+            operand.text.contains(':') && !listed!("ls-tree rev-list", verb) && !parsed.has("t s e");
         if let Some(path) = path_in(operand) {
             found.folder(&path, if is_blob { Mode::Read } else { mode }, whole.as_ref());
         }
@@ -167,16 +169,18 @@ fn look(verb: &str, parsed: &Parsed, mode: Option<Mode>, call: Invocation, found
         found.file(&range.with_text(range.text.rsplit(':').next().unwrap_or_default()), Mode::Read);
     }
     let (first, count) = (parsed.operands.first().map_or("", |first| &first.text), parsed.operands.len());
-    if listed("merge-base describe", verb)
-        || parsed.has("show-current")
-        || (verb == "rev-parse" && call.word(call.args.len().max(1) - 1) == "HEAD")
+    let names_a_commit = listed!("merge-base describe rev-parse", verb)
+        && parsed.operands.iter().all(|it| !it.text.contains(':'));
+    let prints_plainly = || {
+        parsed.flags.iter().all(|flag| listed!("short abbrev-ref abbrev tags show-current always", flag.name))
+    };
+    if (names_a_commit || parsed.has("show-current"))
+        && parsed.dashes.is_none()
+        && parsed.is_harmless()
+        && prints_plainly()
+        && (verb != "rev-parse" || (first, count) == ("HEAD", 1))
     {
-        found.output = parsed
-            .flags
-            .iter()
-            .all(|flag| listed("short abbrev-ref abbrev tags show-current always", flag.name))
-            .then(|| Arg::new(SOME_NAME, call.span))
-            .filter(|_| parsed.is_harmless());
+        found.output = Some(Arg::new(SOME_NAME, call.span));
     }
     if let ("config", [name, value]) = (verb, parsed.operands.as_slice()) {
         note_setting(&name.text, value, &[], found);
@@ -194,12 +198,12 @@ fn look(verb: &str, parsed: &Parsed, mode: Option<Mode>, call: Invocation, found
             }
             "symbolic-ref" => count == 1 && parsed.operands[0].is_exact(),
             "reflog" => {
-                !listed("expire delete drop write", first) && parsed.operands.iter().all(|it| it.is_exact())
+                !listed!("expire delete drop write", first) && parsed.operands.iter().all(|it| it.is_exact())
             }
             "remote" => count == 0 || first == "get-url",
             "worktree" => first == "list",
             "submodule" => count == 0 || first == "status",
-            "stash" => listed("list show", call.word(0)),
+            "stash" => listed!("list show", call.word(0)),
             "config" => count == 1 && parsed.operands[0].is_exact() && is_plain_setting(first),
             _ => true,
         }
@@ -248,7 +252,7 @@ fn grep(call: Invocation, found: &mut Findings) -> bool {
     let has_pattern = !parsed.has("e f");
     let paths: Vec<Arg> =
         parsed.operands.iter().skip(usize::from(has_pattern)).filter_map(|it| path_in(it)).collect();
-    let seeks_secrets = parsed.operands.first().is_some_and(|pattern| is_secret_word(&pattern.text));
+    let seeks_secrets = parsed.operands.first().is_some_and(|pattern| seeks_secrets(&pattern.text));
     // It reads tracked files, which `.env` seldom is.
     let search = Arc::new(Search {
         hidden: !parsed.is_harmless(),
@@ -323,7 +327,7 @@ fn act(verb: &str, before: usize, call: Invocation, found: &mut Findings) {
         }
         "rm" if call.has("--cached") => {}
         "rm" | "mv" => glimpse(found, operands, Mode::Write),
-        _ if listed(QUIET_VERBS, verb) => {}
+        _ if listed!(QUIET_VERBS, verb) => {}
         _ => super::code::note_mentions(call.args, found),
     }
     if operands.iter().any(|operand| operand.text.starts_with("ext::")) {

@@ -4,7 +4,8 @@ use super::{Findings, Invocation};
 use crate::class::Class::{self, *};
 use crate::runs_wide::{arguments_match, has_flag};
 use crate::truth::Truth;
-use crate::wildcard::{fold, listed};
+use crate::wildcard::fold;
+use crate::words::{listed, pieces};
 
 /// `runs` patterns for the arguments, separated by `; `. A word may list choices, as in `rm|remove`.
 type Hazards = &'static [(Class, &'static str)];
@@ -91,7 +92,7 @@ fn hazards(program: &str) -> Hazards {
         "doctl" | "hcloud" | "linode-cli" | "fly" | "flyctl" | "railway" | "wrangler" | "turso"
         | "neonctl" | "pscale" | "argocd" | "flux" | "vercel" | "netlify" | "heroku" | "firebase" => &[
             (DeletesData, "* delete|destroy|remove|rm|*:delete|*:destroy|pg:reset *"),
-            (PrintsSecret, "auth token *; auth:token|config|config:get|env:get *"),
+            (PrintsSecret, "auth token *; auth:token|config:get|env:get *; config"),
         ],
         "rclone" | "mc" | "s3cmd" | "restic" | "borg" => {
             &[(DeletesData, "delete|purge|sync|rm|rb|del|forget|prune *")]
@@ -170,7 +171,7 @@ fn hazards(program: &str) -> Hazards {
         "format" | "format.com" => &[(WipesDisk, "*: *")],
         _ if program.starts_with("mkfs")
             || program.starts_with("newfs")
-            || listed("mke2fs mkswap mkdosfs mkntfs", program) =>
+            || listed!("mke2fs mkswap mkdosfs mkntfs", program) =>
         {
             &[(WipesDisk, "* /dev/* *")]
         }
@@ -185,18 +186,22 @@ pub fn study(call: Invocation, found: &mut Findings) {
     let args = call.args.get(found.options_before_verb..).unwrap_or_default();
     let verb = args.first().filter(|verb| verb.is_exact() && !verb.is_flag()).map(|verb| verb.text.as_str());
     for (class, patterns) in hazards(call.program) {
-        for pattern in patterns.split("; ") {
-            let first = pattern.split(' ').next().unwrap_or_default();
-            if verb.is_some_and(|verb| {
-                !first.contains(['*', '-']) && !first.split('|').any(|choice| choice == verb)
-            }) {
+        for pattern in patterns.split(';').map(str::trim_ascii_start) {
+            let first = pieces(pattern, b' ').next().unwrap_or_default();
+            let may_be = |verb: &str| {
+                pieces(first, b'|').any(|it| it == verb || it.starts_with(['-', '*']) || it.ends_with('*'))
+            };
+            if verb.is_some_and(|verb| !may_be(verb)) {
                 continue;
             }
             match arguments_match(pattern, call.program, args) {
                 Truth::No => {}
                 _ if is_rehearsal(call, verb) => return,
                 // An argument that is not known is no sign of harm.
-                truth => found.classes.raise(*class, if truth == Truth::Yes { truth } else { Truth::Faint }),
+                truth => found.classes.raise(
+                    *class,
+                    if truth == Truth::Yes || *class == WipesDisk { truth } else { Truth::Faint },
+                ),
             }
         }
     }
@@ -205,7 +210,7 @@ pub fn study(call: Invocation, found: &mut Findings) {
     found.classes.raise(HarmsSystem, kills_everything.into());
     const DATABASE_CLIENTS: &str = "psql pgcli mysql mariadb mycli sqlite3 duckdb sqlcmd sqlplus clickhouse clickhouse-client \
         cockroach cqlsh snowsql mongo mongosh redis-cli valkey-cli bq wrangler turso";
-    if listed(DATABASE_CLIENTS, call.program)
+    if listed!(DATABASE_CLIENTS, call.program)
         && call.args.iter().chain(call.stdin).any(|arg| drops_data(&arg.text))
     {
         found.classes.add(DeletesData);
@@ -217,8 +222,8 @@ fn is_rehearsal(call: Invocation, verb: Option<&str>) -> bool {
     let options = call.args.iter().take_while(|arg| arg.text != "--");
     let says_so = options
         .into_iter()
-        .any(|arg| listed("--help --dry-run --dryrun --dry-run=client --dry-run=server -WhatIf", &arg.text));
-    let takes_n = call.program == "git" && verb.is_some_and(|verb| listed("clean push rm prune", verb));
+        .any(|arg| listed!("--help --dry-run --dryrun --dry-run=client --dry-run=server -WhatIf", &arg.text));
+    let takes_n = call.program == "git" && verb.is_some_and(|verb| listed!("clean push rm prune", verb));
     let is_undone = call.has("--no-dry-run -e --exclude -o --push-option");
     let only_lists = call.program.ends_with("disk") && call.has("-l --list");
     (says_so || only_lists || (takes_n && has_flag("-n", "git", call.args) == Truth::Yes))
@@ -238,7 +243,7 @@ fn drops_data(text: &str) -> bool {
         let has = |word: &str| words.contains(&word);
         words
             .windows(2)
-            .any(|pair| pair[0] == "drop" && listed("database table schema keyspace column owned", pair[1]))
+            .any(|pair| pair[0] == "drop" && listed!("database table schema keyspace column owned", pair[1]))
             || words.first() == Some(&"truncate")
             || (words.windows(2).any(|pair| pair == ["delete", "from"]) && !has("where"))
             || ["flushall", "flushdb", "dropdatabase"].into_iter().any(has)

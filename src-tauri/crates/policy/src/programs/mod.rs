@@ -32,7 +32,9 @@ pub struct Invocation<'a> {
     pub program: &'a str,
     /// The words after the program.
     pub args: &'a [Arg],
+    pub assignments: &'a [String],
     pub stdin: Option<&'a Arg>,
+    pub is_piped_into: bool,
     /// Its output goes into a pipe or a substitution.
     pub is_captured: bool,
     pub span: Span,
@@ -44,7 +46,7 @@ impl<'a> Invocation<'a> {
     }
 
     fn has(&self, words: &str) -> bool {
-        self.args.iter().any(|arg| crate::wildcard::listed(words, &arg.text))
+        self.args.iter().any(|arg| crate::words::is_in(words, &arg.text))
     }
 
     fn here(&self) -> Arg {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::flags::Parsed;
 use super::{Findings, Invocation};
 use crate::arg::{Arg, has_glob, readable};
-use crate::paths::{Mode, Search, is_secret_word};
+use crate::paths::{Mode, Search, seeks_secrets};
 
 const GREP: &str = "-9EFGPiyvwxcLloqsbHhnTZzaIrRU -emABCd= -f< --extended-regexp --fixed-strings --basic-regexp \
     --perl-regexp --ignore-case --invert-match --word-regexp --line-regexp --count --color? --colour? \
@@ -36,12 +36,13 @@ impl Search {
     pub fn add_glob(&mut self, glob: &str) {
         let name = glob.rsplit('/').next().unwrap_or(glob);
         if let Some(excluded) = glob.strip_prefix('!') {
-            let excluded = excluded.trim_start_matches("**/").trim_end_matches("/**").trim_end_matches('/');
-            // A later glob can bring a file back, so only folders are dropped once there is one.
-            self.skipped_folders.push(excluded.to_owned());
-            self.skipped.push(excluded.to_owned());
+            // One with a slash inside is anchored, and matches no bare name.
+            let name = excluded.strip_prefix("**/").map_or(excluded, |rest| rest.trim_end_matches("**"));
+            self.skipped_folders.push(name.trim_end_matches('/').to_owned());
+            self.skipped.push(name.to_owned());
             return;
         }
+        // A later glob can bring anything back.
         self.skipped.clear();
         self.skipped_folders.clear();
         let choices = name.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?)));
@@ -90,7 +91,7 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
     let (patterns, files) = parsed.operands.split_at(usize::from(has_pattern).min(parsed.operands.len()));
     let patterns = || patterns.iter().copied().chain(parsed.values("e regexp"));
     let mut search =
-        Search { seeks_secrets: patterns().any(|it| is_secret_word(&it.text)), ..Search::everything() };
+        Search { seeks_secrets: patterns().any(|it| seeks_secrets(&it.text)), ..Search::everything() };
     let mut is_recursive = true;
     if is_grep {
         is_recursive = parsed.has("r R d recursive dereference-recursive directories");
@@ -118,10 +119,11 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
         found.folder(&call.here(), mode, search.as_ref());
     }
     // A pattern that turns into several words leaves files behind.
-    let spilled = patterns().filter(|pattern| pattern.splits || has_glob(&pattern.text));
+    let spilled =
+        patterns().filter(|pattern| pattern.splits || pattern.found.is_some() || has_glob(&pattern.text));
     files.iter().copied().chain(spilled).for_each(|file| found.folder(file, mode, search.as_ref()));
     let tells_environment = call.args.iter().any(|arg| arg.origin.environment);
     let is_known = !flags.is_empty() && !matches!(call.program, "zgrep" | "colordiff");
-    found.read_only_if(is_known && parsed.is_harmless() && !parsed.has_late_file() && !tells_environment);
+    found.read_only_if(is_known && parsed.is_harmless() && !parsed.has_loose_file() && !tells_environment);
     true
 }

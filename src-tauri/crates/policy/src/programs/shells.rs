@@ -6,7 +6,7 @@ use super::{Findings, Invocation, Scrutiny, Use};
 use crate::arg::{Arg, has_unknown};
 use crate::class::Class;
 use crate::paths::Mode;
-use crate::wildcard::listed;
+use crate::words::listed;
 
 const BOURNE_SHELLS: &str = "sh bash zsh dash ash ksh mksh rbash";
 const OTHER_SHELLS: &str = "fish csh tcsh nu xonsh elvish";
@@ -35,52 +35,64 @@ pub fn runs_anything(words: &[&str]) -> bool {
         poetry pipenv bundle mise nix nix-shell go cargo export";
     const RUNNERS: &str = "run exec dlx x eval -c -e -m -lc --eval";
     let Some(program) = words.first().map(|word| crate::arg::program_name(word)) else { return true };
-    let is_language =
-        interpreter(&program).is_some() || listed(BOURNE_SHELLS, &program) || listed(OTHER_SHELLS, &program);
+    let is_language = interpreter(&program).is_some()
+        || listed!(BOURNE_SHELLS, &program)
+        || listed!(OTHER_SHELLS, &program);
     match words[1..] {
-        [] => is_language || listed(PROGRAMS, &program),
-        ["run"] if listed("npm pnpm yarn cargo mise", &program) => false,
-        [verb] => (is_language || listed(PROGRAMS, &program)) && listed(RUNNERS, verb),
+        [] => is_language || listed!(PROGRAMS, &program),
+        ["run"] if listed!("npm pnpm yarn cargo mise", &program) => false,
+        [verb] => (is_language || listed!(PROGRAMS, &program)) && listed!(RUNNERS, verb),
         _ => false,
     }
 }
 
 pub fn study(call: Invocation, found: &mut Findings) -> bool {
     match call.program {
-        shell if listed(BOURNE_SHELLS, shell) || listed(OTHER_SHELLS, shell) => run_shell(call, found),
+        shell if listed!(BOURNE_SHELLS, shell) || listed!(OTHER_SHELLS, shell) => run_shell(call, found),
         "source" | "." => call.args.first().into_iter().for_each(|file| run_file(call, file, true, found)),
         "eval" | "invoke-expression" => {
             run_text(joined(call.args.iter()).or_else(|| call.stdin.cloned()), Scrutiny::Judged, found);
             found.uses.push(Use::Unknown("eval runs text as commands"));
         }
-        "trap" => run_text(
-            call.args.iter().find(|arg| !arg.text.starts_with('-')).cloned(),
-            Scrutiny::Judged,
-            found,
-        ),
+        "trap" => {
+            run_text(
+                call.args.iter().find(|arg| !arg.text.starts_with('-')).cloned(),
+                Scrutiny::Watched,
+                found,
+            );
+            found.uses.push(Use::Opaque("its command runs later"));
+        }
         "alias" => {
             let bodies = call.args.iter().filter_map(|arg| Some(arg.with_text(arg.text.split_once('=')?.1)));
             found.uses.extend(bodies.flat_map(|body| {
                 [Use::Script(body, Scrutiny::Watched), Use::Opaque("it changes what a command means")]
             }));
         }
-        "hash" | "enable" | "bind" | "complete" | "compgen" | "fc"
-            if call.args.iter().any(|arg| arg.text != "-r") =>
+        "hash" | "enable" | "bind" | "compgen" | "fc" | "jobs"
+            if call.args.iter().any(|arg| {
+                arg.is_flag()
+                    && arg.text.contains(['p', 'f', 'x', 'C', 'W', 'F', 's', 'e'])
+                    && (call.program != "jobs" || arg.text.contains('x'))
+            }) =>
         {
             found.uses.push(Use::Unknown("it changes what a command means, or runs one"));
         }
         "at" | "batch" => run_text(call.stdin.cloned(), Scrutiny::Judged, found),
         "pwsh" | "powershell" | "cmd" => {
             let flag = |arg: &Arg| arg.text.trim_start_matches(['-', '/']).to_ascii_lowercase();
-            if call.args.iter().any(|arg| arg.is_flag() && listed("e ec en enc encodedcommand", &flag(arg))) {
+            if call.args.iter().any(|arg| arg.is_flag() && listed!("e ec en enc encodedcommand", &flag(arg)))
+            {
                 found.uses.push(Use::Unknown("the command is encoded"));
             }
             let start =
-                call.args.iter().position(|arg| listed("c k command", &flag(arg))).map_or(0, |at| at + 1);
+                call.args.iter().position(|arg| listed!("c k command", &flag(arg))).map_or(0, |at| at + 1);
             let words = call.args[start..].iter().skip_while(|arg| arg.is_flag());
             found.uses.extend(joined(words).or_else(|| call.stdin.cloned()).map(Use::PowerShell));
         }
-        "deno" | "bun" if listed("eval -e --eval", call.word(0)) => {
+        "deno" | "bun" if call.word(0) == "-" || (call.word(0) == "run" && call.has("-")) => {
+            run_file(call, &Arg::new("-", call.span), false, found)
+        }
+        "deno" | "bun" if listed!("eval -e --eval", call.word(0)) => {
             found.uses.extend(call.args.get(1).cloned().map(Use::Code))
         }
         program => {
@@ -98,13 +110,17 @@ fn run_text(text: Option<Arg>, scrutiny: Scrutiny, found: &mut Findings) {
 }
 
 fn run_file(call: Invocation, file: &Arg, is_shell: bool, found: &mut Findings) {
-    let is_stdin = listed(STANDARD_INPUT, &file.text);
+    let is_stdin = listed!(STANDARD_INPUT, &file.text);
     let is_download =
         file.origin.download || (is_stdin && call.stdin.is_some_and(|input| input.origin.download));
     found.classes.raise(Class::RunsDownload, is_download.into());
     if is_shell && (is_stdin || file.text.starts_with("/dev/fd/")) {
         run_text(call.stdin.filter(|_| is_stdin).cloned(), Scrutiny::Judged, found);
-        found.uses.push(Use::Unknown("the shell reads its commands from a pipe"));
+        let is_in_sight = is_stdin && !call.is_piped_into && call.stdin.is_none_or(Arg::is_exact);
+        found.uses.push(match is_in_sight {
+            true => Use::Opaque("the shell's commands may read the rest of their own script"),
+            false => Use::Unknown("the shell reads its commands from a pipe"),
+        });
     } else if is_stdin {
         found.uses.extend(call.stdin.cloned().map(Use::Code));
     } else {
@@ -113,7 +129,7 @@ fn run_file(call: Invocation, file: &Arg, is_shell: bool, found: &mut Findings) 
 }
 
 fn run_shell(call: Invocation, found: &mut Findings) {
-    let (mut at, mut letters, mut is_plain) = (0, String::new(), listed(BOURNE_SHELLS, call.program));
+    let (mut at, mut letters, mut is_plain) = (0, String::new(), listed!(BOURNE_SHELLS, call.program));
     while let Some(option) =
         call.args.get(at).map(|arg| arg.text.as_str()).filter(|it| it.starts_with(['-', '+']))
     {
@@ -127,7 +143,7 @@ fn run_shell(call: Invocation, found: &mut Findings) {
             _ if option.starts_with("--") => is_plain = false,
             _ => {
                 letters.push_str(&option[1..]);
-                is_plain &= !option.contains('o') || listed("pipefail errexit nounset", call.word(at));
+                is_plain &= !option.contains('o') || listed!("pipefail errexit nounset", call.word(at));
                 at += option.matches(['o', 'O']).count();
             }
         }

@@ -5,7 +5,7 @@ use super::{Findings, Invocation, Scrutiny, Use};
 use crate::arg::Arg;
 use crate::class::Class;
 use crate::paths::Mode;
-use crate::wildcard::listed;
+use crate::words::{is_in, listed};
 
 const SED: &str = "-nErsuz -e= -f< -iI? --quiet --silent --regexp-extended --separate --null-data --posix \
     --sandbox --expression= --file< --in-place#";
@@ -32,7 +32,7 @@ fn sed(call: Invocation, found: &mut Findings) {
     parsed.report(found);
     let edits = parsed.has("i I in-place");
     // BSD sed takes the backup's ending as a word of its own.
-    let is_ending = |arg: &&&Arg| edits && listed(".bak .orig", &arg.text) || edits && arg.text.is_empty();
+    let is_ending = |arg: &&&Arg| edits && listed!(".bak .orig", &arg.text) || edits && arg.text.is_empty();
     let mut files = parsed.operands.iter().skip_while(is_ending).copied();
     let mut scripts: Vec<&Arg> = parsed.values("e expression").collect();
     if !parsed.has("e f expression file") {
@@ -64,7 +64,8 @@ fn sed_script(script: &Arg, found: &mut Findings) -> Option<()> {
             .trim_start_matches(|c: char| c.is_ascii_digit() || c.is_whitespace() || ";,$!~+{}".contains(c));
         let Some(command) = rest.chars().next() else { return Some(()) };
         rest = &rest[command.len_utf8()..];
-        let (line, after_line) = rest.split_once('\n').unwrap_or((rest, ""));
+        let takes_line = "rRwWe".contains(command);
+        let (line, after_line) = takes_line.then(|| rest.split_once('\n')).flatten().unwrap_or((rest, ""));
         match command {
             '/' => rest = after_delimited(rest, '/', true)?.trim_start_matches(['I', 'M']),
             '\\' => {
@@ -198,11 +199,11 @@ fn jq(call: Invocation, found: &mut Findings) {
     let uses_word = |words: &str| {
         let is_part = |c: char| c.is_alphanumeric() || c == '_' || c == '.';
         let mut names = filter.into_iter().flat_map(|filter| filter.text.split(move |c| !is_part(c)));
-        names.any(|name| listed(words, name.split('.').next().unwrap_or_default()))
+        names.any(|name| is_in(words, name.split('.').next().unwrap_or_default()))
     };
     let tells_environment = uses_word("env ENV strenv envsubst");
     if tells_environment
-        && filter.is_some_and(|it| listed("env $ENV", &it.text) || crate::paths::is_secret_word(&it.text))
+        && filter.is_some_and(|it| listed!("env $ENV", &it.text) || crate::paths::is_secret_word(&it.text))
     {
         found.classes.add(Class::PrintsSecret);
     }
@@ -214,10 +215,10 @@ fn jq(call: Invocation, found: &mut Findings) {
         is_plain &=
             !["load", "env", "eval", "system"].iter().any(|word| text.contains(word)) && !parsed.has("s");
         // Its first operand is a file if there is one by that name.
-        filter
-            .into_iter()
-            .filter(|_| !text.starts_with('.') || crate::paths::looks_secret(text) || text.starts_with(".."))
-            .for_each(|it| found.file(it, Mode::Read));
+        let is_path = !text.starts_with('.')
+            || text.contains('/')
+            || (files.len() == 0 && crate::paths::looks_secret(text));
+        filter.into_iter().filter(|_| is_path).for_each(|it| found.file(it, Mode::Read));
     } else {
         // jq itself has no flags with these letters, so what follows them is a file.
         is_plain &= !parsed.has("o I p");

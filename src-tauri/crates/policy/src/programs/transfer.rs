@@ -8,7 +8,7 @@ use super::{Findings, Invocation, Scrutiny, Use};
 use crate::arg::Arg;
 use crate::class::Class;
 use crate::paths::{Mode, Search};
-use crate::wildcard::listed;
+use crate::words::listed;
 
 const CURL: &str = "-O -XHdFAeumwxbEr= -oDc> -TK< --remote-name --request= --header= --data= --data-binary= --data-raw= \
     --data-urlencode= --json= --form= --url= --user= --cert= --key= --cacert= --max-time= --output> --dump-header> \
@@ -156,7 +156,7 @@ fn copy(call: Invocation, found: &mut Findings) {
         .iter()
         .filter(|source| is_local(source))
         .for_each(|source| found.folder(source, Mode::Read, search));
-    let deletes = call.args.iter().any(|arg| arg.text.starts_with("--delete") || listed("--del", &arg.text))
+    let deletes = call.args.iter().any(|arg| arg.text.starts_with("--delete") || listed!("--del", &arg.text))
         && !parsed.has("n dry-run");
     if is_local(destination) {
         write_into(destination, sources, search.is_some(), found);

@@ -5,7 +5,7 @@ use super::{Findings, Invocation, Scrutiny, Use};
 use crate::arg::{Arg, UNKNOWN};
 use crate::paths::Mode;
 use crate::shell::is_name;
-use crate::wildcard::listed;
+use crate::words::listed;
 
 /// When flags are not known, this many words are tried as the start of the inner command.
 const MAX_STARTS: usize = 3;
@@ -114,11 +114,19 @@ pub fn joined<'a>(mut words: impl Iterator<Item = &'a Arg>) -> Option<Arg> {
     }))
 }
 
+/// What `which` prints for a program.
+pub fn path_of(program: &Arg) -> Option<Arg> {
+    let is_name = program.is_exact() && !program.text.contains(['/', ' ']) && !program.is_flag();
+    is_name.then(|| program.with_text(format!("/{}/bin/{}", crate::arg::SOME_NAME, program.text)))
+}
+
 pub fn study(call: Invocation, found: &mut Findings) -> bool {
     match call.program {
         "xargs" | "gxargs" | "parallel" => xargs(call, found),
-        "command" if listed("-v -V", call.word(0)) => {
-            found.read_only_if(call.args.iter().all(|it| it.is_exact() && !it.text.contains('/')))
+        "command" if listed!("-v -V", call.word(0)) => {
+            found.read_only_if(call.args.iter().all(|it| it.is_exact() && !it.text.contains('/')));
+            found.output =
+                call.args.get(1).filter(|_| call.args.len() == 2 && call.word(0) == "-v").and_then(path_of);
         }
         "su" | "runuser" | "sg" | "script" | "nix-shell" => {
             let parsed = Parsed::new(call.args, &["-lqe -ugsp= -c! --command! --run!"]);
@@ -130,7 +138,7 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
             }
         }
         "nix" if call.has("-c --command") => {
-            let at = call.args.iter().position(|arg| listed("-c --command", &arg.text));
+            let at = call.args.iter().position(|arg| listed!("-c --command", &arg.text));
             at.into_iter().for_each(|at| run_from(call, at + 1, Scrutiny::Watched, found));
         }
         "tmux" | "screen" => {
@@ -142,7 +150,7 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
         program => {
             let mut verbs = call.args.iter().enumerate().take(8).filter(|(_, arg)| !arg.is_flag());
             let is_prefix = |at: usize| {
-                listed("compose container tool", call.word(at)) || (at > 0 && call.args[at - 1].is_flag())
+                listed!("compose container tool", call.word(at)) || (at > 0 && call.args[at - 1].is_flag())
             };
             let verb = verbs.find(|(at, arg)| runner(program, &arg.text).is_some() || !is_prefix(*at));
             match (wrapper(program), verb.and_then(|(at, verb)| Some((runner(program, &verb.text)?, at + 1))))
@@ -161,7 +169,7 @@ fn unwrap(call: Invocation, (kind, flags, operands): Wrapper, start: usize, foun
     parsed.report(found);
     let mut at = (start + length + operands).min(call.args.len());
     let dashes = call.args[start..].iter().position(|arg| arg.text == "--").map(|at| start + at + 1);
-    if listed("mise aws-vault chamber kubectl oc op doppler infisical", call.program) {
+    if listed!("mise aws-vault chamber kubectl oc op doppler infisical", call.program) {
         at = dashes.unwrap_or(at);
     } else if operands > 0 && kind != Kind::Transparent {
         let (late, length) = Parsed::leading(&call.args[at..], &[flags]);
@@ -169,7 +177,7 @@ fn unwrap(call: Invocation, (kind, flags, operands): Wrapper, start: usize, foun
         at += length;
     }
     at += usize::from(call.program == "env" && call.word(at) == "-");
-    if listed("env sudo", call.program) {
+    if listed!("env sudo", call.program) {
         found.uses.extend(
             parsed
                 .values(if call.program == "env" { "C chdir" } else { "D chdir" })
@@ -200,18 +208,20 @@ fn unwrap(call: Invocation, (kind, flags, operands): Wrapper, start: usize, foun
         Kind::Remote => Scrutiny::Remote,
         _ => Scrutiny::Judged,
     };
-    let opens_shell = (listed("sudo doas", call.program) && parsed.has("s i login")) || call.program == "ssh";
-    if listed("hyperfine concurrently", call.program) {
+    let opens_shell =
+        (listed!("sudo doas", call.program) && parsed.has("s i login")) || call.program == "ssh";
+    if listed!("hyperfine concurrently", call.program) {
         found.uses.extend(
             call.args[at..].iter().filter(|arg| !arg.is_flag()).map(|arg| Use::Script(arg.clone(), scrutiny)),
         );
-    } else if kind == Kind::Shell || listed("ssh mosh adb", call.program) || (opens_shell && !has_command) {
+    } else if kind == Kind::Shell || listed!("ssh mosh adb", call.program) || (opens_shell && !has_command) {
         let script = joined(call.args[at..].iter()).or_else(|| call.stdin.filter(|_| opens_shell).cloned());
         found
             .classes
             .raise(crate::Class::RunsDownload, script.as_ref().is_some_and(|it| it.origin.download).into());
         found.uses.extend(script.map(|script| Use::Script(script, scrutiny)));
-    } else {
+    } else if kind != Kind::Remote || !parsed.has_strange_flag || call.args.get(at).is_some_and(Arg::is_exact)
+    {
         run_from(call, at, scrutiny, found);
     }
     // A flag that is not known may have taken a word as its value.
@@ -228,14 +238,14 @@ fn assignment(arg: &Arg) -> Option<String> {
 
 fn run_from(call: Invocation, at: usize, scrutiny: Scrutiny, found: &mut Findings) {
     let words = call.args.get(at..).unwrap_or_default();
-    let takes_assignments = listed("env sudo cross-env time coproc", call.program);
+    let takes_assignments = listed!("env sudo cross-env time coproc", call.program);
     let assignments: Vec<String> =
         words.iter().map_while(assignment).take(if takes_assignments { usize::MAX } else { 0 }).collect();
     let mut args = words[assignments.len()..].to_vec();
     if let Some(package) = args.first_mut().filter(|_| scrutiny == Scrutiny::Watched) {
         found.classes.raise(
             crate::Class::RunsDownload,
-            package.text.starts_with("http").then(|| package.text.contains("://")).unwrap_or(false).into(),
+            (package.text.starts_with("http") && package.text.contains("://")).into(),
         );
         // `rimraf@5` is `rimraf`.
         package.text.truncate(package.text.rfind('@').filter(|at| *at > 0).unwrap_or(package.text.len()));
@@ -287,6 +297,6 @@ fn xargs(call: Invocation, found: &mut Findings) {
     }
     found.is_transparent = parsed.is_harmless();
     // With flags, the command may run on any few of the words, so an allow must name xargs.
-    found.is_transparent &= parsed.flags.iter().all(|flag| listed("0 r null no-run-if-empty", flag.name));
+    found.is_transparent &= parsed.flags.iter().all(|flag| listed!("0 r null no-run-if-empty", flag.name));
     found.uses.push(Use::Command { assignments: Vec::new(), args, at, scrutiny: Scrutiny::Judged });
 }

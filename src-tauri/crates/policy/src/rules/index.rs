@@ -14,6 +14,7 @@ use crate::step::Command;
 use crate::tool::{FILE_CHANGERS, FILE_READERS, SHELLS, server_of};
 use crate::truth::Breadth;
 use crate::wildcard::fold;
+use crate::words::pieces;
 
 #[derive(Clone, Copy)]
 enum Kind {
@@ -40,9 +41,14 @@ enum Kind {
 fn key(kind: Kind, parts: &[&str]) -> u64 {
     let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     parts.iter().fold(mix(0xcbf2_9ce4_8422_2325, kind as u8), |hash, part| {
-        let letters = part.bytes().take(256).filter(u8::is_ascii_alphanumeric);
-        mix(letters.fold(hash, |hash, byte| mix(hash, byte.to_ascii_lowercase())), 0)
+        let letters =
+            part.as_bytes()[..part.len().min(256)].iter().filter(|byte| byte.is_ascii_alphanumeric());
+        mix(letters.fold(hash, |hash, byte| mix(hash, byte | 0x20)), 0)
     })
+}
+
+fn opening(script: &str) -> &str {
+    &script.trim()[..script.trim().floor_char_boundary(24)]
 }
 
 fn class_key(position: u8) -> u64 {
@@ -98,7 +104,7 @@ impl Index {
         match on_command.filter(|_| rule.focus.commands) {
             Some(Test::Runs(patterns)) => patterns.iter().for_each(|pattern| {
                 if !is_wide && pattern.is_exact() && pattern.text() != pattern.source {
-                    self.put(at, Kind::Script, &[pattern.source.trim()]);
+                    self.put(at, Kind::Script, &[opening(&pattern.source)]);
                 }
                 match pattern.landmarks().filter(|_| rule.focus.bash && rule.tool.len() == 1 || is_wide) {
                     Some((program, Some(word))) => {
@@ -220,7 +226,7 @@ impl Index {
         call.input
             .string(COMMAND_FIELD)
             .into_iter()
-            .for_each(|script| self.get(Kind::Script, &[script.trim()], found));
+            .for_each(|script| self.get(Kind::Script, &[opening(script)], found));
         if self.uses(Kind::Host) && call.input.value().get(URL_FIELD).is_some() {
             let destination = matcher.analysis.destination.as_ref();
             crate::domain::is_dubious(destination).then(|| self.get(Kind::AnyHost, &[], found));
@@ -232,6 +238,7 @@ impl Index {
             call.input.value().as_object().into_iter().flatten().filter(|_| self.uses(Kind::Value))
         {
             match value.as_str() {
+                Some(_) if !self.heads.contains_key(&key(Kind::AnyValue, &[field])) => {}
                 Some(text) => self.get(Kind::Value, &[field, text], found),
                 None => self.get(Kind::AnyValue, &[field], found),
             }
@@ -245,7 +252,7 @@ impl Index {
         }
         self.get(Kind::Program, &[&command.program], found);
         let args = command.args.get(1..).unwrap_or_default();
-        for word in args.iter().filter_map(|arg| arg.text.split(' ').next()) {
+        for word in args.iter().filter(|arg| !arg.is_flag()).filter_map(|arg| arg.text.split(' ').next()) {
             self.get(Kind::Program, &[&command.program, word], found);
         }
         if args.iter().any(|arg| !arg.is_exact()) {
@@ -260,7 +267,7 @@ impl Index {
             self.get(Kind::AnyName, &[], found);
         }
         for path in access.forms().filter(|_| self.uses(Kind::Name)).map(fold) {
-            for name in path.split('/').skip(1) {
+            for name in pieces(&path, b'/').skip(1) {
                 self.get(Kind::Name, &[name], found);
                 name.rfind('.').into_iter().for_each(|at| self.get(Kind::Name, &[&name[at..]], found));
             }

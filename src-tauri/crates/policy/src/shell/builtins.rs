@@ -7,25 +7,25 @@ use crate::class::Class;
 use crate::paths::Mode;
 use crate::programs::{Findings, is_harmless_assignment, is_own_variable};
 use crate::step::{Action, Command, Need};
-use crate::wildcard::listed;
+use crate::words::listed;
 
 const MOVING: &str = "cd pushd popd chdir set-location";
 const READING: &str = "read mapfile readarray getopts let unset";
 const DECLARING: &str = "export declare typeset local readonly";
 /// These can set variables in ways that are not followed.
-const UNSETTLING: &str = "eval source . printf wait trap exit";
+const UNSETTLING: &str = "eval source . printf wait exit";
 
 impl Walker<'_> {
     /// Whether it is judged here alone, and is no program.
     pub(super) fn is_builtin(&self, name: &str) -> bool {
-        listed(MOVING, name) || listed(READING, name)
+        listed!(MOVING, name) || listed!(READING, name)
     }
 
     pub(super) fn changes_the_shell(&self, name: &str) -> bool {
         self.is_builtin(name)
-            || listed(DECLARING, name)
-            || listed(UNSETTLING, name)
-            || self.functions.iter().any(|it| it == name)
+            || listed!(DECLARING, name)
+            || listed!(UNSETTLING, name)
+            || self.functions.contains(name)
     }
 
     pub(super) fn builtin(
@@ -38,8 +38,8 @@ impl Walker<'_> {
     ) {
         let span = self.steps[step].span;
         match name {
-            _ if listed(MOVING, name) => {
-                let operands: Vec<&Arg> = args.iter().filter(|arg| !listed("-L -P --", &arg.text)).collect();
+            _ if listed!(MOVING, name) => {
+                let operands: Vec<&Arg> = args.iter().filter(|arg| !listed!("-L -P --", &arg.text)).collect();
                 let folder = match operands.as_slice() {
                     [] if name == "cd" => Arg::new("~", span),
                     [folder] if name != "popd" && !folder.text.starts_with(['-', '+']) => (*folder).clone(),
@@ -49,12 +49,12 @@ impl Walker<'_> {
                 self.file(&folder, Mode::List, None, Need::Operand, Some(step));
                 let before = self.state.folders.clone();
                 self.move_to(&folder);
-                if !is_genuine || !listed("cd pushd popd", name) {
+                if !is_genuine || !listed!("cd pushd popd", name) {
                     self.state.add_folders(&before);
                 }
             }
-            _ if listed(READING, name) => {
-                let is_plain = |arg: &Arg| listed("-r -a -t -v", &arg.text) || is_name(&arg.text);
+            _ if listed!(READING, name) => {
+                let is_plain = |arg: &Arg| listed!("-r -a -t -v", &arg.text) || is_name(&arg.text);
                 if name == "let"
                     || !args.iter().all(|arg| {
                         is_plain(arg) || (name == "read" && arg.is_exact() && !arg.text.contains('['))
@@ -70,7 +70,7 @@ impl Walker<'_> {
                     .filter(|arg| is_name(&arg.text))
                     .for_each(|arg| self.assign(&arg.text, arg.with_text(UNKNOWN)));
             }
-            _ if listed(DECLARING, name) => {
+            _ if listed!(DECLARING, name) => {
                 let mut is_harmless = name == "export" && !args.is_empty();
                 for arg in args {
                     is_harmless &= is_harmless_assignment(&arg.text);
@@ -78,7 +78,7 @@ impl Walker<'_> {
                         Some((variable, value)) if is_name(variable) && !value.starts_with('(') => {
                             self.assign(variable, arg.with_text(if name == "export" { value } else { "\0" }));
                         }
-                        None if is_name(&arg.text) || listed("-x -r -p -g", &arg.text) => {
+                        None if is_name(&arg.text) || listed!("-x -r -p -g", &arg.text) => {
                             self.forget(&arg.text)
                         }
                         _ => {

@@ -12,7 +12,7 @@ use crate::paths::{Mode, Search};
 use crate::programs::{self, Findings, Invocation, Scrutiny, Use};
 use crate::step::{Action, Command, Need, WHOLE_COMMAND, narrow_line};
 use crate::truth::Truth;
-use crate::wildcard::listed;
+use crate::words::listed;
 
 /// A program in one of these is the one that its name promises.
 const SYSTEM_FOLDERS: &str = "/bin /usr/bin /usr/local/bin /opt/homebrew/bin";
@@ -61,7 +61,7 @@ impl Walker<'_> {
         let declares = words
             .first()
             .and_then(Word::bare)
-            .is_some_and(|it| listed("export declare local readonly typeset", it));
+            .is_some_and(|it| listed!("export declare local readonly typeset", it));
         for word in words {
             match phrase.kind != PhraseKind::Words || (declares && assigned_name(word).is_some()) {
                 true => args.push(self.value(&word.pieces, word.span, source)),
@@ -80,7 +80,7 @@ impl Walker<'_> {
             if assignment.text[name.len()..].starts_with('[') {
                 self.opaque("bash evaluates this text, which can run commands", word.span);
             }
-            if listed(COMMAND_VARIABLES, name) && !programs::is_harmless_assignment(&assignment.text) {
+            if listed!(COMMAND_VARIABLES, name) && !programs::is_harmless_assignment(&assignment.text) {
                 self.run_use(Use::Script(value.clone(), Scrutiny::Watched), None, &[]);
             }
             if args.is_empty() {
@@ -106,7 +106,8 @@ impl Walker<'_> {
             self.output =
                 self.output.take().filter(|output| output.found.is_some() || output.text.contains(UNKNOWN));
         }
-        if let Some(stdin) = outer_stdin {
+        // What `exec` redirects stays redirected.
+        if let Some(stdin) = outer_stdin.filter(|_| words.first().and_then(Word::bare) != Some("exec")) {
             self.stdin = stdin;
         }
     }
@@ -191,7 +192,9 @@ impl Walker<'_> {
         command.is_piped_into = self.frame.is_piped_into;
         command.redirects = std::mem::take(&mut redirections.text);
         command.assignments.extend(self.inherited.iter().cloned());
-        self.spend(command.line.len() + self.inherited.iter().map(String::len).sum::<usize>());
+        self.spend(
+            command.line.len() + self.stdin_cost() + self.inherited.iter().map(String::len).sum::<usize>(),
+        );
         let Some((first, args)) = command.args.split_first() else {
             let index = self.add(Action::Run(Box::new(command)), Need::Nothing, span);
             // In zsh, `< file` alone prints the file.
@@ -202,7 +205,8 @@ impl Walker<'_> {
             return;
         };
         let (first, name) = (first.clone(), command.program.clone());
-        let is_reserved = listed("! { } if then elif else fi do done case esac while until for", &first.text);
+        let is_reserved =
+            listed!("! { } if then elif else fi do done case esac while until for", &first.text);
         let has_subscript = first.text.split_once('[').is_some_and(|(name, _)| is_name(name));
         if has_marker(&name) || first.found.is_some() || is_reserved || has_subscript {
             let index = self.add(Action::Run(Box::new(command)), Need::Nothing, span);
@@ -214,6 +218,8 @@ impl Walker<'_> {
         let call = Invocation {
             program: &name,
             args,
+            assignments: &command.assignments,
+            is_piped_into: command.is_piped_into,
             stdin: self.stdin.as_ref(),
             is_captured: self.frame.is_captured,
             span,
@@ -227,7 +233,7 @@ impl Walker<'_> {
         }
         command.must_spell = found.must_spell;
         let folder = first.text.strip_suffix(name.as_str()).map(|folder| folder.trim_end_matches('/'));
-        let is_genuine = first.text == name || folder.is_some_and(|folder| listed(SYSTEM_FOLDERS, folder));
+        let is_genuine = first.text == name || folder.is_some_and(|folder| listed!(SYSTEM_FOLDERS, folder));
         let is_plain = is_genuine
             && !command.is_powershell
             && command.assignments.iter().all(|it| programs::is_harmless_assignment(it));
@@ -263,7 +269,7 @@ impl Walker<'_> {
         let uses = |walker: &mut Self| {
             found.uses.into_iter().for_each(|it| walker.run_use(it, Some(index), &assignments))
         };
-        if is_genuine && listed("builtin command time noglob eval", &name) {
+        if is_genuine && listed!("builtin command time noglob eval", &name) {
             uses(self)
         } else {
             self.apart(uses)
@@ -310,7 +316,9 @@ impl Walker<'_> {
                     walker.unknown("the script is put together when it runs", script.span);
                 }
                 let before = walker.state.clone();
-                walker.state.forget_variables();
+                if scrutiny != Scrutiny::Watched {
+                    walker.state.forget_variables();
+                }
                 if walker.spend(script.text.len()) {
                     walker.text(&script.text, script.span);
                 }

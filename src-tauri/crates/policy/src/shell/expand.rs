@@ -6,9 +6,9 @@ use crate::arg::{
     Arg, BRACE_CLOSE, BRACE_COMMA, BRACE_OPEN, BREAK, GLOB_SET, SOME_NAME, UNKNOWN, has_marker,
     mark_wildcard, readable,
 };
-use crate::paths::{Mode, is_secret_word};
+use crate::paths::{Mode, is_secret_variable};
 use crate::step::Need;
-use crate::wildcard::listed;
+use crate::words::listed;
 
 /// A word with more brace expansions than this counts as unknown.
 const MAX_EXPANSIONS: usize = 256;
@@ -36,7 +36,7 @@ impl Walker<'_> {
         for text in
             texts.iter().flat_map(|text| text.split(BREAK)).filter(|text| is_quoted || !text.is_empty())
         {
-            self.spend(text.len() + 16);
+            self.spend(text.len() + size_of::<Arg>());
             let is_set = text.find(GLOB_SET).is_some_and(|open| text[open..].contains(']'));
             args.push(arg.with_text(if is_set { text.to_owned() } else { text.replace(GLOB_SET, "[") }));
         }
@@ -79,7 +79,10 @@ impl Walker<'_> {
                     self.insert(&output, is_argument && !quoted, arg);
                 }
                 Piece::Process(script) => {
+                    // `>(...)` is fed by the command around it.
+                    let stdin = self.stdin.replace(Arg::new(UNKNOWN, arg.span));
                     arg.origin.download |= self.substitute(script, source, arg.span).origin.download;
+                    self.stdin = stdin;
                     arg.text.push_str("/dev/fd/63");
                 }
                 Piece::Computed { name, inner, how, quoted } => {
@@ -115,7 +118,7 @@ impl Walker<'_> {
         let is_untouched =
             !self.assigned.iter().rev().take(256).any(|it| it == name) && !self.frame.is_remote;
         let text = match (name, &*self.state.folders) {
-            _ if listed(NUMBERS, name) => Some(SOME_NAME.to_string()),
+            _ if listed!(NUMBERS, name) => Some(SOME_NAME.to_string()),
             _ if !is_untouched => None,
             ("HOME" | "USERPROFILE", _) => {
                 Some(if starts_a_path { "~".to_owned() } else { place.home.clone() })
@@ -138,14 +141,13 @@ impl Walker<'_> {
             }
             _ => None,
         };
-        let is_from_environment = text.is_none();
+        let is_from_environment = text.is_none() || name == "HOME";
         let mut value = Arg::new(
             text.or_else(|| usual().filter(|_| is_untouched)).unwrap_or_else(|| UNKNOWN.into()),
             word.span,
         );
         value.origin.environment = is_from_environment;
-        value.origin.secret =
-            is_from_environment && is_secret_word(name) && name.contains(char::is_uppercase);
+        value.origin.secret = is_from_environment && is_secret_variable(name);
         value
     }
 
@@ -163,7 +165,7 @@ impl Walker<'_> {
         }
         let base = if name.is_empty() { Arg::default() } else { self.variable(name, word) };
         let mut value = Arg::new(
-            if how == Computation::Arithmetic || listed(NUMBERS, name) { SOME_NAME } else { UNKNOWN },
+            if how == Computation::Arithmetic || listed!(NUMBERS, name) { SOME_NAME } else { UNKNOWN },
             word.span,
         );
         value.origin = base.origin;
@@ -171,7 +173,7 @@ impl Walker<'_> {
         value.origin |= inside.origin;
         if how == Computation::Text {
             // `${HOME:?}` and `${SAYSO_HOME:-...}` are that folder, near enough for a deny.
-            if listed("HOME SAYSO_HOME CLAUDE_CONFIG_DIR XDG_DATA_HOME XDG_CONFIG_HOME TMPDIR", name) {
+            if listed!("HOME SAYSO_HOME CLAUDE_CONFIG_DIR XDG_DATA_HOME XDG_CONFIG_HOME TMPDIR", name) {
                 self.opaque("the variable's value is only assumed", word.span);
                 value.text = base.text;
             }

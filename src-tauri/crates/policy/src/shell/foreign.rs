@@ -72,12 +72,14 @@ impl Walker<'_> {
 
     /// A field of some other tool's input, which may be a command or code.
     pub fn guess_command(&mut self, text: &str) {
+        self.refuel(text);
         self.run_use(Use::Script(Arg::new(text, (0, 0)), Scrutiny::Guessed), None, &[]);
         let step = self.add(Action::Run(Box::default()), Need::Nothing, (0, 0));
         self.code(&Arg::new(text, (0, 0)), Some(step));
     }
 
     pub fn guess_file(&mut self, path: &str, mode: Mode) {
+        self.refuel(path);
         self.guessing(|walker| walker.file(&Arg::new(path, (0, 0)), mode, None, Need::Nothing, None));
     }
 

@@ -77,6 +77,7 @@ fn expand(word: &mut Arg) {
 impl Walker<'_> {
     /// Walks the command of a call.
     pub fn powershell(&mut self, command: &str) {
+        self.refuel(command);
         self.powershell_text(command, (0, command.len()));
         self.finish(command);
     }
@@ -107,7 +108,7 @@ impl Walker<'_> {
             let written = Command { line, is_powershell: true, ..Command::new(Vec::new(), words) };
             let mut meant = written.clone();
             if let Some((cmdlet, _)) =
-                ALIASES.iter().find(|(_, aliases)| crate::wildcard::listed(aliases, &meant.program))
+                ALIASES.iter().find(|(_, aliases)| crate::words::is_in(aliases, &meant.program))
             {
                 meant.line =
                     format!("{cmdlet}{}", &meant.line[meant.line.find(' ').unwrap_or(meant.line.len())..]);

@@ -30,7 +30,8 @@ impl State {
 
     pub fn set(&mut self, name: &str, value: Arg) {
         self.forget(name);
-        if self.variables.len() < MAX_VARIABLES && value.text.len() <= MAX_VALUE_BYTES {
+        // The shell itself sets `_` after every command.
+        if name != "_" && self.variables.len() < MAX_VARIABLES && value.text.len() <= MAX_VALUE_BYTES {
             Rc::make_mut(&mut self.variables).push((name.to_owned(), Rc::new(value)));
         }
     }

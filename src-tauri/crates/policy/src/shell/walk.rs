@@ -3,19 +3,16 @@
 use brush_parser::ast::{self, CommandPrefixOrSuffixItem as Item, CompoundCommand as Compound};
 
 use super::lexer;
-use super::state::{State, UNKNOWN_FOLDER};
-use super::syntax::{MAX_COMMAND_DEPTH, Phrase, PhraseKind, Script, Span, SyntaxError, Word};
+use super::state::State;
+use super::syntax::{MAX_COMMAND_DEPTH, PhraseKind, Script, Span, SyntaxError, Word};
 use crate::arg::{Arg, UNKNOWN, has_marker};
-use crate::class::Class;
 use crate::paths::Files;
 use crate::step::{Action, Need, Step};
 
-/// A loop over more values than this is judged once, with its variable unknown.
-const MAX_UNROLLED: usize = 24;
 /// Work is counted in bytes of words. A script may take this much more than its own length warrants.
-const SPARE_FUEL: usize = 1 << 20;
-const FUEL_PER_BYTE: usize = 48;
-pub const FUEL_PER_STEP: usize = 32;
+const SPARE_FUEL: usize = 4 << 20;
+const FUEL_PER_BYTE: usize = 80;
+const FUEL_PER_STEP: usize = 128;
 
 /// How the commands being walked came to be run.
 #[derive(Clone, Copy)]
@@ -53,7 +50,7 @@ pub struct Walker<'a> {
     pub(super) inherited: Vec<String>,
     /// Every variable assigned so far, in order. An empty name stands for any.
     pub(super) assigned: Vec<String>,
-    pub(super) functions: Vec<String>,
+    pub(super) functions: rustc_hash::FxHashSet<String>,
     pub(super) moves: usize,
     depth: usize,
     fuel: usize,
@@ -82,7 +79,7 @@ impl<'a> Walker<'a> {
             saved: Vec::new(),
             inherited: Vec::new(),
             assigned: Vec::new(),
-            functions: Vec::new(),
+            functions: Default::default(),
             moves: 0,
             depth: 0,
             fuel: SPARE_FUEL,
@@ -91,13 +88,17 @@ impl<'a> Walker<'a> {
 
     /// Walks the command of a call.
     pub fn bash(&mut self, command: &str) {
-        self.fuel += command.len() * FUEL_PER_BYTE;
+        self.refuel(command);
         let span = (0, command.len());
         if has_marker(command) {
             return self.unknown("it has control characters in it", span);
         }
         self.text(command, span);
         self.finish(command);
+    }
+
+    pub(super) fn refuel(&mut self, text: &str) {
+        self.fuel += text.len() * FUEL_PER_BYTE;
     }
 
     pub(super) fn finish(&mut self, command: &str) {
@@ -119,6 +120,11 @@ impl<'a> Walker<'a> {
     pub(super) fn spend(&mut self, amount: usize) -> bool {
         self.fuel = self.fuel.saturating_sub(amount);
         self.fuel > 0 && !self.is_too_deep
+    }
+
+    /// A long heredoc is looked at again by each command that could read it.
+    pub(super) fn stdin_cost(&self) -> usize {
+        self.stdin.as_ref().map_or(0, |stdin| stdin.text.len() / 4)
     }
 
     pub(super) fn deeper(&mut self, walk: impl FnOnce(&mut Self)) {
@@ -165,8 +171,11 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn list(&mut self, list: &ast::CompoundList, source: Source) {
+    pub(super) fn list(&mut self, list: &ast::CompoundList, source: Source) {
         for ast::CompoundListItem(chain, separator) in &list.0 {
+            if !self.spend(1) {
+                return;
+            }
             match separator {
                 ast::SeparatorOperator::Async => self.apart(|walker| walker.chain(chain, source)),
                 ast::SeparatorOperator::Sequence => self.chain(chain, source),
@@ -195,7 +204,7 @@ impl<'a> Walker<'a> {
         let before = self.state.clone();
         if let [command] = pipeline.seq.as_slice() {
             self.command(command, source);
-        } else {
+        } else if self.spend(1) {
             let (stdin, frame, downloads) = (self.stdin.clone(), self.frame, self.downloads);
             for (index, command) in pipeline.seq.iter().enumerate() {
                 self.state = before.clone();
@@ -221,7 +230,7 @@ impl<'a> Walker<'a> {
     }
 
     fn command(&mut self, command: &ast::Command, source: Source) {
-        if !self.spend(1) {
+        if !self.spend(1 + self.stdin_cost()) {
             return;
         }
         match command {
@@ -251,7 +260,12 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn redirected(&mut self, compound: &Compound, redirects: Option<&ast::RedirectList>, source: Source) {
+    pub(super) fn redirected(
+        &mut self,
+        compound: &Compound,
+        redirects: Option<&ast::RedirectList>,
+        source: Source,
+    ) {
         let outer_stdin = self.stdin.clone();
         for redirect in redirects.iter().flat_map(|list| &list.0) {
             match redirect_leaf(redirect).and_then(|leaf| source.script.phrase(leaf)) {
@@ -310,7 +324,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Expands words that are no command.
-    fn values(&mut self, leaf: &ast::Word, source: Source) -> Vec<Arg> {
+    pub(super) fn values(&mut self, leaf: &ast::Word, source: Source) -> Vec<Arg> {
         let Some(phrase) = source.script.phrase(leaf) else { return Vec::new() };
         if phrase.kind == PhraseKind::Test || !phrase.redirects.is_empty() {
             self.unknown("it does not parse as a shell command", phrase.span);
@@ -318,90 +332,6 @@ impl<'a> Walker<'a> {
         let mut values = Vec::new();
         phrase.words.iter().for_each(|word| self.expand(word, source, &mut values));
         values
-    }
-
-    fn for_loop(&mut self, clause: &ast::ForClauseCommand, source: Source) {
-        let header = source.script.phrases.get(clause.loc.start.index + 1);
-        let (name, span) =
-            header.map_or((None, (0, 0)), |it: &Phrase| (it.words.first().map(Word::bare), it.span));
-        if name == Some(None) {
-            return self.unknown("it does not parse as a shell command", span);
-        }
-        let mut values: Vec<Arg> =
-            clause.values.iter().flatten().flat_map(|leaf| self.values(leaf, source)).collect();
-        for glob in values.iter().filter(|value| crate::arg::has_glob(&value.text)) {
-            self.file(glob, crate::paths::Mode::List, None, Need::OwnAllow, None);
-        }
-        if values.is_empty() || values.len() > MAX_UNROLLED || values.iter().any(|value| value.splits) {
-            let mut any = Arg::new(UNKNOWN, span);
-            values.iter().for_each(|value| any.origin |= value.origin);
-            values = vec![any];
-        }
-        if let Some(name) = name.flatten() {
-            self.assign_alone(name, Arg::new(UNKNOWN, span));
-        }
-        self.repeat(|walker| {
-            let start = walker.state.clone();
-            for value in &values {
-                walker.state = start.clone();
-                name.flatten().into_iter().for_each(|name| walker.state.set(name, value.clone()));
-                walker.list(&clause.body.list, source);
-            }
-        });
-    }
-
-    /// Walks a loop's body from a state that holds at the start of every round.
-    fn repeat(&mut self, body: impl Fn(&mut Self)) {
-        let (mut start, steps, assigned, moves) =
-            (self.state.clone(), self.steps.len(), self.assigned.len(), self.moves);
-        body(self);
-        let mut was_wrong =
-            self.moves > moves && !start.folders.iter().any(|folder| folder == UNKNOWN_FOLDER);
-        if was_wrong {
-            start.add_folders(&[UNKNOWN_FOLDER.to_owned()]);
-        }
-        for name in &self.assigned[assigned..] {
-            was_wrong |= name.is_empty() || start.variable(name).is_some();
-            if name.is_empty() { start.forget_variables() } else { start.forget(name) }
-        }
-        if was_wrong && self.spend(1) {
-            self.steps.truncate(steps);
-            self.state = start.clone();
-            body(self);
-        }
-        self.state = start;
-    }
-
-    fn function(&mut self, function: &ast::FunctionDefinition, source: Source) {
-        let header = source.script.phrase(&function.fname);
-        let name = header.and_then(|it| it.words.first()?.bare()).unwrap_or_default().to_owned();
-        if header.is_none_or(|it| it.words.len() != 1) || name.is_empty() {
-            self.unknown("it does not parse as a shell command", header.map_or((0, 0), |it| it.span));
-        }
-        self.opaque(
-            "it defines a function, which can stand in for any command",
-            header.map_or((0, 0), |it| it.span),
-        );
-        let (first_step, mut moves) = (self.steps.len(), false);
-        self.apart(|walker| {
-            let before = walker.moves;
-            walker.state.forget_variables();
-            walker.redirected(&function.body.0, function.body.1.as_ref(), source);
-            moves = walker.moves > before;
-        });
-        if moves {
-            self.state.add_folders(&[UNKNOWN_FOLDER.to_owned()]);
-        }
-        // A function that pipes into itself is a fork bomb.
-        for step in &mut self.steps[first_step..] {
-            if matches!(&step.action, Action::Run(command) if command.is_piped_into && command.program == name)
-            {
-                step.classes.add(Class::HarmsSystem);
-            }
-        }
-        if self.functions.len() < MAX_UNROLLED {
-            self.functions.push(name);
-        }
     }
 }
 

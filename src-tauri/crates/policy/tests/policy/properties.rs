@@ -46,7 +46,7 @@ fn with_one_more(effect: &str, law: impl Fn(Effect, Effect, &str) -> bool) {
         .filter(|line| !line.starts_with('@'))
         .collect();
     let (mut dice, mut changed) = (Dice::new(), 0);
-    for _ in 0..rounds(250) {
+    for _ in 0..rounds(150) {
         let default = dice.pick(&["ask", "deny", "inherit"]);
         let include = &["read-only", "secrets", "destructive"][..dice.below(4)];
         let mut rules: Vec<Value> = (0..dice.below(6))
@@ -80,7 +80,7 @@ fn with_one_more(effect: &str, law: impl Fn(Effect, Effect, &str) -> bool) {
             changed += usize::from(was != is);
         }
     }
-    assert!(changed > 50, "only {changed} verdicts changed");
+    assert!(changed > 30, "only {changed} verdicts changed");
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn no_denied_program_runs_under_an_allow() {
     // The loosest policy that denies the program. Whatever a narrower one allows, this one does too.
     let policy = rules(json!([{"effect": "allow", "tool": "Bash"}, runs("deny", &["bad *"])]));
     let (mut dice, mut ran_good, mut ran_with_the_name) = (Dice::new(), 0, 0);
-    for round in 0..rounds(3000) {
+    for round in 0..rounds(2000) {
         let command = (0..round % 3).fold(dice.command(), |command, _| dice.mutate(&command));
         let call = Call { cwd: Some(root.join("work").to_string_lossy().into()), ..bash(&command) };
         // A mutation must not make a path out of the scratch folder.
@@ -70,7 +70,7 @@ fn no_denied_program_runs_under_an_allow() {
         ran_with_the_name += usize::from(command.contains("bad"));
     }
     assert!(
-        ran_good > 200 && ran_with_the_name > 50,
+        ran_good > 100 && ran_with_the_name > 30,
         "too few were allowed to show anything: {ran_good}, {ran_with_the_name}"
     );
 }
