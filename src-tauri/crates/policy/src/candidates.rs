@@ -193,7 +193,7 @@ fn command_ladder(part: &Part, effect: Effect) -> [Option<String>; 4] {
         word.starts_with(|c: char| c.is_ascii_lowercase())
             && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_:".contains(c))
     };
-    let has_verbs = words.first().is_some_and(|program| !listed(WITHOUT_VERBS, program));
+    let has_verbs = words.first().is_some_and(|program| !listed!(WITHOUT_VERBS, program));
     let verbs = words.iter().skip(1).take(if has_verbs { 2 } else { 0 }).take_while(is_verb).count();
     let open_after = |length: usize| {
         let is_safe = |length: &usize| effect != Effect::Allow || !runs_anything(&words[..*length]);

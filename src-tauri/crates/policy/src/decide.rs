@@ -33,6 +33,8 @@ pub struct StepRuling<'r> {
     pub hold: Hold,
     pub held_by: Option<&'r Rule>,
     pub allowed_by: Option<&'r Rule>,
+    /// Some rule withholds the allow, whether or not another holds the step more strongly.
+    is_withheld: bool,
     /// How many words of the command an allow spells out.
     reach: usize,
 }
@@ -190,7 +192,7 @@ impl<'a, 'r> Decision<'a, 'r> {
         };
         let strictest = all().rev().max_by_key(demand).filter(|at| self.steps[*at].hold > Hold::Withheld);
         let is_open = |at: &usize| {
-            self.steps[*at].hold == Hold::Withheld
+            self.steps[*at].is_withheld
                 || (self.analysis.steps[*at].need != Need::Nothing && self.steps[*at].allowed_by.is_none())
         };
         let open = all().find(is_open);
@@ -255,6 +257,7 @@ fn weigh<'r>(rule: &'r Rule, subject: Subject, matcher: &Matcher, ruling: &mut S
         Truth::Yes if rule.effect == Effect::Deny => Hold::Denied,
         Truth::Yes => Hold::Asked,
     };
+    ruling.is_withheld |= hold == Hold::Withheld;
     if hold > ruling.hold || (hold == ruling.hold && comes_first(ruling.held_by)) {
         (ruling.hold, ruling.held_by) = (hold, Some(rule));
     }
