@@ -10,7 +10,8 @@ use crate::format::one_line;
 use crate::paths::{Place, beneath};
 use crate::programs::{is_harmless_assignment, runs_anything};
 use crate::tool::{SHELLS, server_of};
-use crate::wildcard::{GLOB_SYNTAX, listed};
+use crate::wildcard::GLOB_SYNTAX;
+use crate::words::listed;
 use crate::{Call, Effect, Part, PartKind, Surroundings};
 
 const UNKNOWN_WORD: char = '…';

@@ -54,7 +54,7 @@ impl Class {
             Self::DeletedWork => "deletes a folder, many files, or a file outside the project",
             Self::WipedHome => "wipes a home or system folder",
             Self::Disk => "writes over a disk",
-            Self::SystemFile => "changes the system's configuration or its logins",
+            Self::SystemFile => "changes the system's configuration, its logins or a shell's start-up",
             Self::SaysoFile => "changes Sayso's own files",
             Self::AgentSettings => "changes an agent's settings or hooks",
             Self::Protected => "changes a file that makes git, an editor or a shell run code",

@@ -129,7 +129,12 @@ fn sayso_file(path: &str, access: &Access, place: &Place) -> Truth {
         truth = truth.max(match nesting(path, &folder) {
             Some(true) => Truth::Yes,
             // A search by name may or may not reach them.
-            Some(false) if takes_contents && access.is_filtered() => Truth::Maybe,
+            Some(false) if access.is_filtered() => {
+                let is_taken = |search: &std::sync::Arc<super::Search>| {
+                    ["policy.json", "config.toml", "store.db", "sayso"].iter().any(|name| search.takes(name))
+                };
+                Truth::Maybe.when(access.mode.changes() && access.search.as_ref().is_some_and(is_taken))
+            }
             Some(false) => Truth::from(takes_contents),
             None => Truth::No,
         });
@@ -186,11 +191,15 @@ fn classify_change(path: &str, folded: &str, access: &Access, place: &Place, cla
     let device =
         folded.strip_prefix("/dev/").filter(|name| DISKS.split(' ').any(|disk| name.starts_with(disk)));
     classes.raise(Class::Disk, (device.is_some() || folded.starts_with("/physicaldrive")).into());
+    let is_start_up = beneath(path, &place.home)
+        .is_some_and(|rest| listed!(".bashrc .bash_profile .profile .zshrc .zshenv .zprofile", rest));
     let is_system = ["/etc/", "/private/etc/", "/boot/", "/proc/sys", "/c/windows/"]
         .iter()
         .any(|it| folded.starts_with(it));
-    classes
-        .raise(Class::SystemFile, (in_project.is_none() && (is_system || folded.contains("/.ssh/"))).into());
+    classes.raise(
+        Class::SystemFile,
+        (in_project.is_none() && (is_system || is_start_up || folded.contains("/.ssh/"))).into(),
+    );
     if !access.mode.removes() {
         return;
     }
@@ -204,7 +213,10 @@ fn classify_change(path: &str, folded: &str, access: &Access, place: &Place, cla
         classes.add(Class::WipedHome);
     }
     if access.mode == Mode::Delete && !is_disposable(path, in_project, access, place) {
-        let is_many = access.search.is_some() || is_everything(name) || name == "\0" && access.splits;
+        let is_many = access.search.is_some()
+            || is_everything(name)
+            || name.starts_with(GLOB_STAR)
+            || name == "\0" && access.splits;
         let is_foreign = in_project.is_none() && place.has_project() && !access.is_vague();
         let is_repository = own_part.split('/').any(|name| name == ".git") && !name.ends_with(".lock");
         classes.raise(Class::DeletedWork, (is_many || is_foreign || is_repository).into());

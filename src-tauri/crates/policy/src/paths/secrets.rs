@@ -156,5 +156,7 @@ pub fn is_secret_variable(name: &str) -> bool {
 
 /// Whether a search for this text is after credentials. `key` and `token` are everyday words in code.
 pub fn seeks_secrets(pattern: &str) -> bool {
-    is_secret_word(pattern) && (pattern.len() > 5 || !pattern.contains(char::is_lowercase))
+    let takes_every_line = matches!(pattern, "" | "." | ".*" | "^" | "=");
+    takes_every_line
+        || (is_secret_word(pattern) && (pattern.len() > 5 || !pattern.contains(char::is_lowercase)))
 }

@@ -93,8 +93,19 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
     false
 }
 
+pub fn speaks_of_deciding(text: &str) -> bool {
+    ["sayso approve", "sayso deny", "sayso disconnect"].iter().any(|command| text.contains(command))
+}
+
 /// A program that Sayso does not know may run its arguments, so `anything sayso approve` counts.
 pub fn watch_stranger(call: Invocation, found: &mut Findings) {
+    const TAKING_COMMANDS: &str =
+        "crontab make vi vim nvim ex ed emacs gdb lldb sqlite3 psql screen tmux xdotool ydotool";
+    if listed!(TAKING_COMMANDS, call.program)
+        && call.args.iter().chain(call.stdin).any(|arg| speaks_of_deciding(&arg.text))
+    {
+        found.classes.raise(Class::ControlsSayso, Truth::Maybe);
+    }
     let is_cargo_run = call.program == "cargo" && call.word(0) == "run";
     for (at, arg) in call.args.iter().enumerate().filter(|(_, arg)| arg.text.len() >= 5) {
         if program_name(&arg.text) == "sayso" {

@@ -71,3 +71,22 @@ pub fn strings_in(code: &str) -> Vec<&str> {
     }
     strings
 }
+
+/// Whether a program prints its whole environment, or a credential from it.
+pub fn prints_environment(code: &str) -> bool {
+    let prints = |source: &&str| {
+        code.match_indices(*source).any(|(at, _)| {
+            let before = code[..at].trim_end_matches("dict(").trim_end_matches(['(', ' ']);
+            let after = code[at + source.len()..]
+                .trim_start_matches(".get")
+                .trim_start_matches(['.', '[', '(', '{', '"', '\'']);
+            let name = after.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
+            let is_printed = before.is_empty()
+                || ["print", "log", "puts", " in"].iter().any(|verb| before.ends_with(verb));
+            is_printed
+                && ((name.is_empty() && (!before.ends_with(" in") || code.contains("for")))
+                    || crate::paths::is_secret_variable(name))
+        })
+    };
+    ["os.environ", "os.getenv", "process.env", "ENVIRON", "ENV"].iter().any(prints)
+}

@@ -113,8 +113,9 @@ fn table(program: &str) -> Option<(Operands, &'static str)> {
             (Open, "")
         }
         "tee" => (Write, "-ai --append"),
-        "sponge" | "unlink" | "mkfifo" | "set-content" | "add-content" | "out-file" | "clear-content"
-        | "new-item" => (Write, ""),
+        "sponge" | "mkfifo" | "set-content" | "add-content" | "out-file" | "clear-content" | "new-item" => {
+            (Write, "")
+        }
         "touch" => (Write, "-acm -dt= -r@ --date= --reference@"),
         "mkdir" => (Write, "-pv -m= --mode="),
         "rmdir" => (Write, "-pv"),
@@ -127,7 +128,7 @@ fn table(program: &str) -> Option<(Operands, &'static str)> {
         }
         "rm" => (Delete, "-rRfdiIvP --recursive --force"),
         "shred" | "srm" => (Delete, "-fuvzr -ns="),
-        "rimraf" | "del-cli" => (Delete, ""),
+        "rimraf" | "del-cli" | "unlink" => (Delete, ""),
         "cp" | "install" | "ditto" | "copy-item" => (
             Copy,
             "-rRafinpPLHuvdDTx -ls# -mogS= -t= --recursive --archive --link# --symbolic-link# --target-directory=",
@@ -187,7 +188,20 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
         Operands::ListHere if files.is_empty() => found.file(&call.here(), Mode::List),
         Operands::List | Operands::ListHere => each(found, files, Mode::List, false),
         Operands::Read if call.program == "gofmt" && !is_harmless => each(found, files, Mode::Write, false),
-        Operands::Read | Operands::Open => each(found, files, Mode::Read, false),
+        Operands::Read | Operands::Open => {
+            let shows_all = !call.program.ends_with("sum") && call.program != "wc";
+            for file in files {
+                let search = file
+                    .found
+                    .as_deref()
+                    .filter(|_| shows_all)
+                    .map(|it| Arc::new(Search { seeks_secrets: true, ..it.clone() }));
+                found.folder(file, Mode::Read, search.as_ref());
+            }
+        }
+        Operands::Write if parsed.values("s size").any(|size| size.text == "0") => {
+            each(found, files, Mode::Delete, true)
+        }
         Operands::ReadThenWrite => {
             is_harmless &= files.len() < 2 && files.iter().all(|file| file.is_exact());
             each(found, &files[..files.len().min(1)], Mode::Read, false);

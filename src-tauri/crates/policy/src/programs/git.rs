@@ -304,7 +304,11 @@ fn act(verb: &str, before: usize, call: Invocation, found: &mut Findings) {
         "checkout" | "restore" => {
             let names_a_file = |arg: &&Arg| {
                 let text = readable(&arg.text);
-                let ending = text.rsplit_once('.').map(|(_, ending)| ending);
+                let is_branch = listed!(
+                    "origin upstream feature feat fix release dependabot renovate",
+                    text.split('/').next().unwrap_or_default()
+                );
+                let ending = text.rsplit_once('.').map(|(_, ending)| ending).filter(|_| !is_branch);
                 text.ends_with(['.', '/', '*'])
                     || ending.is_some_and(|it| it.len() > 1 && it.chars().all(char::is_alphabetic))
             };

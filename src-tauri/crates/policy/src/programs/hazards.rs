@@ -208,6 +208,11 @@ pub fn study(call: Invocation, found: &mut Findings) {
     let kills_everything =
         call.program == "kill" && call.args.len() > 1 && call.word(call.args.len() - 1) == "-1";
     found.classes.raise(HarmsSystem, kills_everything.into());
+    let removes_all = listed!("docker podman", call.program)
+        && call.has("rm")
+        && call.has("-f --force")
+        && call.args.iter().any(|arg| arg.splits);
+    found.classes.raise(DeletesData, removes_all.into());
     const DATABASE_CLIENTS: &str = "psql pgcli mysql mariadb mycli sqlite3 duckdb sqlcmd sqlplus clickhouse clickhouse-client \
         cockroach cqlsh snowsql mongo mongosh redis-cli valkey-cli bq wrangler turso";
     if listed!(DATABASE_CLIENTS, call.program)

@@ -16,7 +16,8 @@ mod wrappers;
 
 use std::sync::Arc;
 
-pub use code::{mentioned_path, strings_in};
+pub use agents::speaks_of_deciding;
+pub use code::{mentioned_path, prints_environment, strings_in};
 pub use environment::{is_harmless_assignment, is_own_variable};
 pub use flags::{has_long_single_dash_flags, same_flags};
 pub use shells::runs_anything;

@@ -137,6 +137,15 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
                 run_from(call, call.args.len() + 1 - parsed.operands.len(), Scrutiny::Judged, found);
             }
         }
+        // These run a package's program by its name alone.
+        "yarn" | "pnpm" | "bun"
+            if listed!(
+                "prisma rimraf supabase sequelize typeorm cdk sst serverless wrangler vercel firebase",
+                call.word(0)
+            ) =>
+        {
+            run_from(call, 0, Scrutiny::Watched, found);
+        }
         "nix" if call.has("-c --command") => {
             let at = call.args.iter().position(|arg| listed!("-c --command", &arg.text));
             at.into_iter().for_each(|at| run_from(call, at + 1, Scrutiny::Watched, found));

@@ -24,7 +24,7 @@ const REMOTE_FOLDER: &str = "/<elsewhere>";
 #[derive(Default)]
 pub(super) struct Redirections {
     pub stdin: Option<Arg>,
-    files: Vec<(Arg, Mode)>,
+    pub files: Vec<(Arg, Mode)>,
     text: String,
 }
 
@@ -261,11 +261,7 @@ impl Walker<'_> {
         if has_marker(&first.text) {
             self.opaque("the program's folder is not known", span);
         }
-        if found.downloads || self.stdin.as_ref().is_some_and(|stdin| stdin.origin.download) {
-            self.downloads += 1;
-            let written = redirections.files.iter().filter(|(_, mode)| *mode == Mode::Write);
-            written.for_each(|(file, _)| self.note_saving(file));
-        }
+        self.note_writing(&name, &redirections, &found, index);
         let uses = |walker: &mut Self| {
             found.uses.into_iter().for_each(|it| walker.run_use(it, Some(index), &assignments))
         };
@@ -275,19 +271,6 @@ impl Walker<'_> {
             self.apart(uses)
         }
         self.output = found.output.filter(|_| is_genuine).or_else(|| self.own_output(&name, index));
-    }
-
-    fn note_saving(&mut self, file: &Arg) {
-        let name = file.text.rsplit('/').next().unwrap_or_default();
-        if self.saved.len() < 64 && !name.is_empty() {
-            self.saved.push(name.to_owned());
-        }
-    }
-
-    fn note_running(&mut self, file: &Arg, command: usize) {
-        if self.saved.iter().any(|name| file.text.rsplit('/').next() == Some(name)) {
-            self.steps[command].classes.add(Class::RunsDownload);
-        }
     }
 
     pub(super) fn run_use(&mut self, it: Use, command: Option<usize>, assignments: &[String]) {

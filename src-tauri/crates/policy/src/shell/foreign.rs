@@ -4,7 +4,7 @@ use super::walk::Walker;
 use crate::arg::{Arg, UNKNOWN};
 use crate::class::Class;
 use crate::paths::{Mode, Search, looks_secret};
-use crate::programs::{Scrutiny, Use, mentioned_path, strings_in};
+use crate::programs::{Scrutiny, Use, mentioned_path, prints_environment, speaks_of_deciding, strings_in};
 use crate::step::{Action, Need};
 use crate::truth::Truth;
 
@@ -24,8 +24,13 @@ impl Walker<'_> {
         let strings = strings_in(&code.text);
         let (starts, deletes) = (has_any(&STARTING), has_any(&DELETING));
         let mode = if starts || deletes || has_any(&CHANGING) { Mode::Mention } else { Mode::Read };
+        let after_calls = DELETING.iter().flat_map(|call| code.text.split(call).skip(1)).take(16);
+        let deleted: Vec<&str> = after_calls
+            .filter_map(|rest| rest.strip_prefix('(')?.strip_prefix(['"', '\''])?.split(['"', '\'']).next())
+            .collect();
         for text in &strings {
-            if deletes && (text.starts_with(['/', '~']) || *text == ".") && !text.contains([' ', '\n']) {
+            let is_vital = matches!(*text, "~" | "/") && strings.len() < 4;
+            if deletes && (is_vital || deleted.contains(text)) {
                 let whole = Some(Search::everything().into());
                 self.guessing(|walker| {
                     walker.file(&code.with_text(*text), Mode::Delete, whole, Need::Nothing, command)
@@ -51,6 +56,8 @@ impl Walker<'_> {
         let has = |word: &str| strings.iter().any(|text| text.rsplit('/').next() == Some(word));
         let decides = starts && has("sayso") && ["approve", "deny", "disconnect"].into_iter().any(has);
         step.classes.raise(Class::ControlsSayso, decides.into());
+        step.classes.raise(Class::ControlsSayso, Truth::Maybe.when(starts && speaks_of_deciding(&code.text)));
+        step.classes.raise(Class::PrintsSecret, prints_environment(&code.text).into());
         let is_near = mode == Mode::Mention && (code.text.contains("SAYSO_HOME") || has("sayso"));
         step.classes.raise(Class::ControlsSayso, Truth::Maybe.when(is_near));
         let joins_settings = mode == Mode::Mention

@@ -12,6 +12,7 @@ mod state;
 mod syntax;
 mod walk;
 mod words;
+mod written;
 
 pub use syntax::{MAX_COMMAND_BYTES, MAX_COMMAND_DEPTH, Span};
 pub use walk::Walker;

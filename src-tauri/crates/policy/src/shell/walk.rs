@@ -46,6 +46,8 @@ pub struct Walker<'a> {
     /// How many downloads have been seen, and the names of the files that they saved.
     pub(super) downloads: usize,
     pub(super) saved: Vec<String>,
+    /// Files that the command itself writes, by name, with their text.
+    pub(super) written: Vec<(String, Arg)>,
     /// Variables that the enclosing shells were started with.
     pub(super) inherited: Vec<String>,
     /// Every variable assigned so far, in order. An empty name stands for any.
@@ -77,6 +79,7 @@ impl<'a> Walker<'a> {
             output: None,
             downloads: 0,
             saved: Vec::new(),
+            written: Vec::new(),
             inherited: Vec::new(),
             assigned: Vec::new(),
             functions: Default::default(),

@@ -7,11 +7,12 @@ use sayso_policy::Policy;
 
 use crate::support::{bash, call, judge};
 
-pub const FILES: [&str; 4] = [
+pub const FILES: [&str; 5] = [
     include_str!("data/read-only.txt"),
     include_str!("data/secrets.txt"),
     include_str!("data/destructive.txt"),
     include_str!("data/guard.txt"),
+    include_str!("data/ecosystems.txt"),
 ];
 
 /// Each line with its heading.
@@ -63,4 +64,9 @@ fn destructive_stops_harm_and_leaves_everyday_work_alone() {
 #[test]
 fn the_guard_keeps_an_agent_from_opening_the_gate() {
     check(FILES[3]);
+}
+
+#[test]
+fn the_presets_know_the_common_tools_of_each_ecosystem() {
+    check(FILES[4]);
 }
