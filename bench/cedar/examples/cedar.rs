@@ -24,7 +24,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     for _ in 0..PASSES {
         for ((tool, input), times) in calls.iter().zip(&mut times) {
             let start = Instant::now();
-            let response = black_box(authorizer.is_authorized(&requests.request(tool, input)?, &policies, &entities));
+            let response =
+                black_box(authorizer.is_authorized(&requests.request(tool, input)?, &policies, &entities));
             times.push(start.elapsed().as_nanos());
             if let Some(error) = response.diagnostics().errors().next() {
                 return Err(error.to_string().into());
