@@ -4,9 +4,8 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { SAYSO } from "../tests/support/sayso.mjs";
-import { hookContender, hookInputs, race, usePolicyOfRules } from "./support/hook.mjs";
+import { hookContender, hookInputs, openApp, race, usePolicyOfRules } from "./support/hook.mjs";
 import { benchmark, median, options, percentile, report } from "./support/measure.mjs";
-import { openApp } from "./support/app.mjs";
 
 function peers(machine) {
   const installed = (path) => join(process.env.SAYSO_PEERS, path);
@@ -38,12 +37,12 @@ async function compare(machine, title, { timesTrue, timesFaster }) {
   assert.ok(newest, `${SAYSO} logged nothing`);
 }
 
-await benchmark("The Claude Code hook", async (machine, scope) => {
+await benchmark("The Claude Code hook", async (machine) => {
   await usePolicyOfRules(machine);
   const repository = join(machine.project, ".git");
   execFileSync("git", ["init", "--quiet", machine.project], { env: machine.env });
   await compare(machine, "In a git repository, app closed", { timesFaster: 1 });
-  await openApp(machine, scope);
+  await openApp(machine);
   await compare(machine, "In a git repository, app open", { timesTrue: 3, timesFaster: 2 });
   execFileSync("rm", ["-r", repository]);
   await compare(machine, "Outside a repository, app open", { timesTrue: 3, timesFaster: 1 });

@@ -1,7 +1,20 @@
 fn main() {
     println!("cargo::rerun-if-changed=src-tauri/build.rs");
+    link_for_a_quick_start();
     #[cfg(feature = "desktop")]
     desktop::build();
+}
+
+/// `sayso` starts once for every tool call, and would spend a quarter of that on relocations and on loading libgcc_s.
+fn link_for_a_quick_start() {
+    let is = |name, wanted| std::env::var(name).is_ok_and(|value| value == wanted);
+    let is_static =
+        std::env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
+    if is("TARGET", "x86_64-unknown-linux-gnu") && is("PROFILE", "release") && !is_static {
+        for argument in ["-no-pie", "-Wl,--whole-archive,-l:libgcc_eh.a,--no-whole-archive"] {
+            println!("cargo::rustc-link-arg-bin=sayso={argument}");
+        }
+    }
 }
 
 #[cfg(feature = "desktop")]

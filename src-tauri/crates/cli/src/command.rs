@@ -61,6 +61,11 @@ enum Command {
     Hook(crate::hook::Hook),
     /// Check each connection, and say what to do about each fault
     Doctor,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a folder
+    #[command(hide = true)]
+    Man { folder: std::path::PathBuf },
 }
 
 impl Cli {
@@ -86,6 +91,8 @@ impl Cli {
             Command::Disconnect(disconnect) => disconnect.run(home, out),
             Command::Hook(hook) => Ok(hook.agent.answer()),
             Command::Doctor => crate::doctor::run(home, out),
+            Command::Completions { shell } => crate::manual::completions(shell, out),
+            Command::Man { folder } => crate::manual::pages(&folder),
         };
         let flushed = output.flush();
         code.and_then(|code| flushed.map(|()| code))

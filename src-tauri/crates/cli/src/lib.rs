@@ -8,6 +8,7 @@ mod doctor;
 mod hook;
 mod log;
 mod managed;
+mod manual;
 mod mcp;
 mod output;
 mod policy;

@@ -68,6 +68,9 @@ impl From<rusqlite::Error> for Error {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Locked,
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Damaged(error.to_string()),
             Some(ErrorCode::DiskFull) => Self::DiskFull,
+            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) => {
+                Self::Store(format!("{error}; its folder may be read-only, or another user's"))
+            }
             Some(ErrorCode::SystemIoFailure) => Self::Store(format!("{error}; the disk may be full")),
             _ if matches!(error, FromSqlConversionFailure(..) | InvalidColumnType(..)) => {
                 Self::Damaged(error.to_string())
