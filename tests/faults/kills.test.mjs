@@ -70,7 +70,7 @@ test(`a gate that is killed and started again forwards a call at most once (seed
   const calls = [];
   const gate = async (call, ms) => {
     const args = gated("--", ...serverScript("faulty_server.mjs"), received).slice(1);
-    const child = machine.start(args, { keepStdin: true, env: { CLAUDE_CODE_SESSION_ID: "s" } });
+    const child = machine.start(args, { keepStdin: true });
     const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
     send({ id: 1, method: "ping" });
     await until("the server", () => child.output.stdout);

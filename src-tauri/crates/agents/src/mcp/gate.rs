@@ -146,6 +146,9 @@ impl Gate {
 
     fn judge(self: &Arc<Self>, call: &Arc<ToolCall>, schema: Schema) -> Result<()> {
         let mut request = self.request(call);
+        if call.meta[CLAUDE_CALL_ID].is_string() {
+            self.join_earlier_gate(&mut request)?;
+        }
         let mut judgement = match schema.and_then(|schema| without_lookalikes(schema, &call.arguments)) {
             Ok(schema) => {
                 request.call.input_schema = Some(schema);
@@ -183,6 +186,17 @@ impl Gate {
             session_title: Some(self.name.clone()),
             ..Request::new(judged, &self.session_id, id, Route::Release)
         }
+    }
+
+    /// Claude Code's ids outlive a gate process, so a gate that was started again must know a repeat.
+    fn join_earlier_gate(&self, request: &mut Request) -> Result<()> {
+        let earlier =
+            locked(&self.relay.desk).calls_with_id(&request.tool_use_id)?.into_iter().map(|it| it.call);
+        let mut through_a_gate = earlier.filter(|call| call.session.source == Source::Mcp);
+        if let Some(call) = through_a_gate.find(|call| call.tool_name == request.call.tool.name()) {
+            request.session_id = call.session.id;
+        }
+        Ok(())
     }
 
     /// The entry that Claude Code's hook opened for this very call.
