@@ -32,7 +32,7 @@ fn sed(call: Invocation, found: &mut Findings) {
     parsed.report(found);
     let edits = parsed.has("i I in-place");
     // BSD sed takes the backup's ending as a word of its own.
-    let is_ending = |arg: &&&Arg| edits && listed!(".bak .orig", &arg.text) || edits && arg.text.is_empty();
+    let is_ending = |arg: &&&Arg| edits && (listed!(".bak .orig", &arg.text) || arg.text.is_empty());
     let mut files = parsed.operands.iter().skip_while(is_ending).copied();
     let mut scripts: Vec<&Arg> = parsed.values("e expression").collect();
     if !parsed.has("e f expression file") {
@@ -100,7 +100,9 @@ fn sed_script(script: &Arg, found: &mut Findings) -> Option<()> {
                 rest = after_line;
             }
             'a' | 'i' | 'c' => {
-                let ends = |(at, _): &(usize, &str)| (at - rest[..*at].trim_end_matches('\\').len()) % 2 == 0;
+                let ends = |(at, _): &(usize, &str)| {
+                    (at - rest[..*at].trim_end_matches('\\').len()).is_multiple_of(2)
+                };
                 rest = rest.match_indices('\n').find(ends).map_or("", |(at, _)| &rest[at..]);
             }
             ':' | 'b' | 't' | 'T' => {

@@ -12,7 +12,7 @@ fn imported(folder: &str, permissions: Value) -> Import {
         &SettingsFile { path: format!("{folder}/.claude/settings.json"), text },
         &Tree::shop().surroundings(),
     )
-    .unwrap()
+    .expect("the settings import")
 }
 
 #[test]
