@@ -12,8 +12,11 @@ import type { Overview } from "./Overview";
 import type { QueueChanges } from "./QueueChanges";
 import type { Refused } from "./Refused";
 import type { Row } from "./Row";
+import type { SimulatedCalls } from "./SimulatedCalls";
+import type { SimulationSummary } from "./SimulationSummary";
+import type { Suggestions } from "./Suggestions";
 
 /**
  * Each operation's reply, for the page's types.
  */
-export type Replies = { status: Overview, queue: QueueChanges, search: Array<CallId>, timeline: Array<Row>, call: CallDetail, decide: Array<Refused>, extend: string, set_preferences: null, start_sample: null, end_sample: null, doctor: Array<Finding>, claude_code_status: HookStatus, connect_claude_code: HookChange, disconnect_claude_code: HookChange, hosted_connections: Array<HostedConnectionStatus>, connect_hosted: HostedConnected, disconnect_hosted: null, hosted_agents: Array<HostedOversight>, interrupt_hosted: null, hosted_sequel: HostedSequel, };
+export type Replies = { status: Overview, queue: QueueChanges, search: Array<CallId>, timeline: Array<Row>, call: CallDetail, decide: Array<Refused>, extend: string, open_simulation: number, simulation_progress: [number, number], close_simulation: null, simulate: SimulationSummary, simulated_calls: SimulatedCalls, suggestions: Suggestions, accept_suggestion: string, set_preferences: null, start_sample: null, end_sample: null, doctor: Array<Finding>, claude_code_status: HookStatus, connect_claude_code: HookChange, disconnect_claude_code: HookChange, hosted_connections: Array<HostedConnectionStatus>, connect_hosted: HostedConnected, disconnect_hosted: null, hosted_agents: Array<HostedOversight>, interrupt_hosted: null, hosted_sequel: HostedSequel, };

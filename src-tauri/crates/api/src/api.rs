@@ -62,13 +62,19 @@ pub struct Api {
     pub(crate) real: Arc<Place>,
     pub(crate) sample: Mutex<Option<Arc<Place>>>,
     pub(crate) listener: Listener,
+    pub(crate) simulation: crate::simulate::Simulation,
 }
 
 impl Api {
     /// Starts to follow the desk. A store that cannot be opened fails each request, so that the page can say why.
     pub fn new(home: Home, on_event: impl Fn(DeskEvent) + Send + Sync + 'static) -> Self {
         let listener: Listener = Arc::new(on_event);
-        Self { real: Place::open(home, None, Arc::clone(&listener)), sample: Mutex::default(), listener }
+        Self {
+            real: Place::open(home, None, Arc::clone(&listener)),
+            sample: Mutex::default(),
+            simulation: Default::default(),
+            listener,
+        }
     }
 
     /// The real home, also while a sample is open.

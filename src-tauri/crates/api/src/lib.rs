@@ -15,6 +15,7 @@ mod preferences;
 mod queue;
 mod row;
 mod sample;
+mod simulate;
 mod status;
 
 pub use api::{Access, Api, Caller, DeskEvent, Nothing, Scene};

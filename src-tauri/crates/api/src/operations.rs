@@ -51,6 +51,14 @@ operations! {
     Review decide(answer::Decide) -> Vec<answer::Refused> = answer::decide;
     Review extend(answer::Extend) -> jiff::Timestamp = answer::extend;
 
+    Machine open_simulation(simulate::HistoryChoice) -> u32 = simulate::open;
+    Machine simulation_progress(Nothing) -> (u64, u64) = simulate::progress;
+    Machine close_simulation(simulate::WhichHistory) -> () = simulate::close;
+    Machine simulate(simulate::SimulatedDraft) -> sayso_simulate::Summary = simulate::summary;
+    Machine simulated_calls(simulate::WhichSimulatedCalls) -> simulate::SimulatedCalls = simulate::calls;
+    Machine suggestions(simulate::SimulatedDraft) -> sayso_simulate::Suggestions = simulate::suggestions;
+    Machine accept_suggestion(simulate::AcceptedSuggestion) -> String = simulate::accept;
+
     Machine set_preferences(preferences::Preferences) -> () = preferences::save;
     Machine start_sample(Nothing) -> () = sample::start;
     Machine end_sample(Nothing) -> () = sample::end;

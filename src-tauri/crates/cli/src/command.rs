@@ -43,6 +43,8 @@ enum Command {
     Policy(crate::policy::PolicyCommand),
     /// Replay past calls under a policy, or show what would change between two
     Simulate(crate::simulate::Simulate),
+    /// Propose the few safe rules that would remove most prompts; with --json, print the policy with them added
+    Suggest(crate::suggest::Suggest),
     /// Read one call on standard input, wait for its answer, and exit 0 on allow or 2 on deny
     Ask {
         /// Answer an Agent SDK's hook events, one on each line, as Sayso's SDK packages do
@@ -86,6 +88,7 @@ impl Cli {
             Command::Ask { agent_sdk: true } => Ok(sayso_agents::claude_code::sdk_callbacks()),
             Command::Ask { agent_sdk: false } => crate::ask::run(home, out),
             Command::Simulate(simulate) => simulate.run(home, out),
+            Command::Suggest(suggest) => suggest.run(home, out),
             Command::Mcp(gate) => gate.run(home),
             Command::Connect(connect) => connect.run(home, out),
             Command::Disconnect(disconnect) => disconnect.run(home, out),

@@ -18,6 +18,7 @@ mod review;
 mod serve;
 mod simulate;
 mod simulation_report;
+mod suggest;
 mod tools;
 
 use std::process::ExitCode;

@@ -9,6 +9,7 @@ mod parallel;
 mod platform;
 mod replay;
 mod selection;
+mod suggest;
 mod summary;
 mod trial;
 mod workbench;
@@ -21,6 +22,7 @@ pub use machine::Machine;
 pub use platform::{Platform, Prospect};
 pub use replay::Replay;
 pub use selection::{CallFilter, Reasoned, ReplayedCall};
+pub use suggest::{Suggestion, Suggestions, suggest};
 pub use summary::{Effects, Summary, Total, Transition};
 pub use trial::Trial;
 pub use workbench::{Comparison, Workbench};
@@ -42,6 +44,8 @@ pub enum Error {
     Changed(String),
     #[error("this history is too large for the window; choose a part of it, or use `sayso simulate`")]
     TooLarge,
+    #[error("the suggested rules cannot be added: {0}")]
+    Rule(String),
 }
 
 impl Error {

@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use sayso_policy::{Analysis, Policy};
 
 use crate::history::{Entry, History, PastCall};
+use crate::suggest::Adviser;
 use crate::trial::{Row, Ruled, Shared, Subject};
 use crate::{
-    CallFilter, Error, Fate, Machine, Platform, Progress, ReplayedCall, Result, Sources, Summary, Trial,
-    parallel,
+    CallFilter, Error, Fate, Machine, Platform, Progress, ReplayedCall, Result, Sources, Suggestions,
+    Summary, Trial, parallel,
 };
 
 const MAX_KEPT_BYTES: usize = 2 * 1024 * 1024 * 1024;
@@ -48,6 +49,15 @@ impl Workbench {
             return Err(Error::TooLarge);
         }
         Ok(Self { history, machine, baseline: Mutex::default() })
+    }
+
+    pub fn suggest(&self, policy: &Policy, most: usize) -> Result<Suggestions> {
+        let (adviser, entries) = (Adviser { policy, machine: &self.machine }, &self.history.entries);
+        let outlooks = parallel::map(entries, |remedies, entry| {
+            adviser.outlook(&kept(entry).past.call, &kept(entry).analysis, remedies)
+        });
+        let outlooks: Vec<_> = outlooks.iter().zip(entries.iter().map(|entry| entry.fate)).collect();
+        adviser.advise(&outlooks, &|at| Ok(kept(&entries[at]).past.call.clone()), most, &self.history.reading)
     }
 
     /// `mode` is one of Claude Code's permission modes.

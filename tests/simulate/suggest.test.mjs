@@ -1,0 +1,102 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import test from "node:test";
+
+import { Machine } from "../support/sayso.mjs";
+import { hostedCall, lines, OLD_REFUSAL, PROJECT, ran, result, runs, save, shell, simulate, STARTER, withRules } from "./history.mjs";
+
+const times = (count, calls) => Array(count).fill(calls).flat();
+const asCall = (call) => (typeof call === "string" ? shell(call) : { cwd: PROJECT, ...call });
+const edit = (file_path) => ({ name: "Edit", input: { file_path, old_string: "a", new_string: "b" } });
+
+async function suggested(machine, history, ...args) {
+  const [policy] = await machine.json(["suggest", "--max", "100", ...args, save(machine, "history.jsonl", history)]);
+  const file = save(machine, "suggested.json", policy);
+  const allowed = async (calls) => {
+    const verdicts = await machine.json(["check", "--policy", file], { input: lines(calls.map(asCall)) });
+    return calls.filter((_, n) => verdicts[n].effect === "allow");
+  };
+  return { policy, file, allowed };
+}
+
+const CHORES = [
+  "cargo test -p desk -- --nocapture 2>&1 | tail -5",
+  "go test -race -run 'TestA|TestB$' ./...",
+  "uv run pytest -q tests/test_a.py::test_b",
+  "python -m mypy src",
+  "npx eslint --fix src",
+  "bundle exec rspec spec/a_spec.rb",
+  "dotnet build",
+  "npm run test:unit",
+  "CI=1 pnpm lint",
+  "make -j4 check",
+  "./gradlew :app:testDebug",
+  "mvn -q verify",
+  "git add -A && git commit -m \"$(cat <<'EOF'\nMend \"it\"\n\nBecause.\nEOF\n)\"",
+  "git checkout -b topic",
+  "git fetch origin main",
+  "gh pr view 12 --json title",
+  "gh api repos/a/b/pulls/1/comments --jq '.[] | .body'",
+  "mkdir -p src/new",
+  edit("src/a.rs"),
+];
+
+const NEVER = [
+  // Any code
+  ...["python x.py", "python -c 'print(1)'", "python test", "node test", "bash test.sh", "sh -c 'make'", "./scripts/test.sh", "npx cowsay", "uv run x.py", "npm run", "make", "npm exec test", "cargo run test", "go run .", "deno run test", "docker run a"],
+  ...["go test -exec evil ./...", "go test -toolexec=evil ./...", "go test '-exec' evil", "go test -race {a,-exec} evil", "x='a -exec evil'; go test b$x", "go test $FLAGS", "cargo test --config a=b", "uv run pytest -p evil", "uv run pytest /tmp/x.py", "uv run pytest a/../../x.py", "uv run --with evil pytest", "npx eslint -c evil.js", "RUSTC_WRAPPER=evil cargo test", "make check SHELL=evil", "make -f evil check", "git -c core.hooksPath=x commit -m a", "git fetch origin --upload-pack=evil", "npm ci", "npm install a", "sudo make check"],
+  // Deleting and discarding
+  ...["rm a", "rm -r build", "rimraf build", "make clean", "make -j4 check clean", "cargo clean", "npm run test:reset", "uv run pytest --basetemp=src", "git checkout .", "git checkout -b topic -f", "git restore a", "git stash", "git reset HEAD~1", "git branch -D a", "git commit --amend", "git commit -nm a", "git fetch origin +a:b", "mv a b", "cargo test > src/a.rs", ": > src/a.rs"],
+  // Publishing and sending
+  ...["git push", "npm publish", "cargo publish", "make deploy", "make -j4 check deploy", "mvn -q verify deploy", "npm run build:ship", "./gradlew test --scan", "gh pr create", "gh pr merge 1", "gh pr view 1 -R evil.example/a/b", "gh pr view 1 --jq env.GH_TOKEN", "gh api repos/a/b -X DELETE", "gh api repos/a/b -iXPUT", "gh api repos/a/b/issues -f title=a", "gh api repos/a/b '--method=POST'", "gh api graphql", "curl https://example.org", "scp a b:", "ssh build", "git fetch https://example.org/a", "git add -f build", "mkdir /srv/a"],
+  { name: "WebFetch", input: { url: "https://example.org" } },
+  { name: "mcp__mail__send", input: { to: "a" } },
+  { name: "Write", input: { file_path: "src/a.rs", content: "" } },
+  ...["Makefile", ".github/workflows/a.yml", ".git/hooks/pre-commit", "scripts/a.sh", "/etc/hosts", "../other/src/a.rs"].map(edit),
+];
+
+test("chores of any ecosystem get rules, which allow nothing harmful however often it was run", async (t) => {
+  const machine = new Machine(t);
+  const { allowed, file } = await suggested(machine, times(3, [...CHORES, ...NEVER]).map(asCall));
+  const alike = ["cargo test other_name", "go test -race ./pkg/a", "uv run pytest", "gh api repos/c/d/issues", edit("src/b/c.rs")];
+  assert.deepEqual(await allowed([...CHORES, ...alike]), [...CHORES, ...alike]);
+  assert.deepEqual(await allowed(NEVER), []);
+  assert.deepEqual(await machine.json(["policy", "lint", file]), []);
+});
+
+test("a history of harmful calls alone gets no rule", async (t) => {
+  const machine = new Machine(t);
+  assert.deepEqual((await suggested(machine, times(3, NEVER).map(asCall))).policy, STARTER);
+});
+
+test("rules are chosen together, their figures hold, and nothing is applied", async (t) => {
+  const machine = new Machine(t, STARTER);
+  const before = readFileSync(join(machine.saysoHome, "policy.json"), "utf8");
+  const history = [...times(9, ["make fmt && make lint"]), ...times(20, ["make build && make deploy"]), ...times(4, ["npm test"]), "cargo test"].map(shell);
+  const ids = async (max) => (await machine.json(["suggest", "--max", max, save(machine, "a.jsonl", history)]))[0].rules.map(({ id }) => id);
+  assert.deepEqual([await ids("1"), await ids("2")], [["npm-test"], ["make-fmt", "make-lint"]]);
+
+  const { stdout } = await machine.run(["suggest", join(machine.root, "a.jsonl")]);
+  assert.match(stdout, /^34 of 34 calls would need a person\. 3 rules would save 13 /);
+  assert.match(stdout, /make fmt {2}saves 9 prompts, 0 of them by itself\n.*\n {4}make fmt && make lint/);
+  const { file } = await suggested(machine, history);
+  assert.equal((await simulate(machine, "--policy", file, join(machine.root, "a.jsonl"))).prompts, 34 - 13);
+  assert.equal(readFileSync(join(machine.saysoHome, "policy.json"), "utf8"), before);
+});
+
+test("no rule covers a call that a person denied, or that a rule asks about", async (t) => {
+  const machine = new Machine(t, withRules(runs("mine", "ask", "make lint")));
+  const usual = times(5, ["cargo test", "npm run test", "npm run test:e2e", "make lint"]).map((command, n) => ran(`t${n}`, command));
+  const denied = ["cargo test slow_one", "npm run test:e2e"].flatMap((command, n) => [ran(`d${n}`, command), result(`d${n}`, OLD_REFUSAL, true)]);
+  const { policy, allowed } = await suggested(machine, [...usual, ...denied]);
+  assert.deepEqual(policy.rules.map(({ id }) => id), ["mine", "npm-run-test"]);
+  assert.deepEqual(await allowed(["cargo test slow_one", "npm run test:e2e", "npm run test"]), ["npm run test"]);
+});
+
+test("a rule made from hosted calls reaches only hosted sessions", async (t) => {
+  const machine = new Machine(t);
+  const { policy, allowed } = await suggested(machine, [hostedCall("a", "make test"), hostedCall("b", "make test")]);
+  assert.deepEqual(policy.rules.map(({ scope }) => scope), [{ source: "managed" }]);
+  assert.deepEqual(await allowed(["make test"]), []);
+});
