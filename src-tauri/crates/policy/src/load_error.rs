@@ -112,6 +112,7 @@ impl LoadError {
                 Self::new(text, here, "the text ends early; look for a missing bracket or quote")
             }
             Some('/' | '#') => Self::new(text, here, "JSON has no comments; remove it"),
+            Some('`') => Self::new(text, here, "this is a Markdown code fence; keep only the JSON inside it"),
             _ if message == "trailing comma" => {
                 let comma = text[..at].rfind(',').unwrap_or(at);
                 Self::new(text, (comma, comma + 1), "JSON allows no trailing comma; remove it")

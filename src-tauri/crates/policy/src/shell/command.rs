@@ -19,6 +19,8 @@ const SYSTEM_FOLDERS: &str = "/bin /usr/bin /usr/local/bin /opt/homebrew/bin";
 /// Variables whose value some program runs.
 const COMMAND_VARIABLES: &str = "PAGER GIT_PAGER MANPAGER EDITOR VISUAL GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_SSH_COMMAND \
     GIT_SSH GIT_EXTERNAL_DIFF GIT_ASKPASS SSH_ASKPASS PROMPT_COMMAND BROWSER";
+/// A working folder with a longer path counts as unknown, or a run of `cd` would take quadratic time.
+const MAX_FOLDER_BYTES: usize = 512;
 const REMOTE_FOLDER: &str = "/<elsewhere>";
 
 #[derive(Default)]
@@ -164,7 +166,7 @@ impl Walker<'_> {
         command: Option<usize>,
     ) {
         for folder in self.state.folders.clone().iter() {
-            if !self.spend(word.text.len()) {
+            if !self.spend(word.text.len() + folder.len() / 4) {
                 return;
             }
             for (access, mut classes) in self.files.find(word, folder, mode, search.clone()) {
@@ -352,8 +354,11 @@ impl Walker<'_> {
         let mut folders: Vec<String> = Vec::new();
         for from in self.state.folders.iter() {
             let path = place.resolve(&folder.text, from);
-            let path =
-                if folder.splits || crate::arg::has_glob(&path) { UNKNOWN_FOLDER.to_owned() } else { path };
+            let path = if folder.splits || crate::arg::has_glob(&path) || path.len() > MAX_FOLDER_BYTES {
+                UNKNOWN_FOLDER.to_owned()
+            } else {
+                path
+            };
             // A shell may take `link/..` by its text or by where the link leads.
             let physical = folder
                 .text

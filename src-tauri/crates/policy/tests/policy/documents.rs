@@ -71,6 +71,7 @@ fn an_error_points_at_its_cause() {
     );
     assert_refused(r#"{"permissions": {}}"#, r#""permissions""#, "sayso policy import");
     assert_refused("", "", "empty");
+    assert_refused("```json\n{}\n```", "`", "Markdown");
 }
 
 #[test]

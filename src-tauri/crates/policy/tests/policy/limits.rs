@@ -52,9 +52,13 @@ fn deep_nesting_is_refused_on_a_small_stack() {
 fn what_multiplies_is_cut_short_and_never_allowed() {
     let doubling = format!("a=x; {}cat $a", "a=$a$a; ".repeat(60));
     let loops = nested("for a in 1 2 3 4 5 6 7 8; do ", "; done", 20);
-    for command in
-        [doubling, loops, format!("cat {}", "{a,b}".repeat(60)), nested("case a in a) ", ";; esac", 40)]
-    {
+    for command in [
+        doubling,
+        loops,
+        "cd a; ".repeat(400),
+        format!("cat {}", "{a,b}".repeat(60)),
+        nested("case a in a) ", ";; esac", 40),
+    ] {
         assert_ne!(judge(&Policy::starter(), &bash(&command)).effect, Effect::Allow);
     }
 }
