@@ -1,8 +1,31 @@
+use std::{env, fs, path};
+
 fn main() {
+    println!("cargo::rustc-check-cfg=cfg(carries_page)");
     println!("cargo::rerun-if-changed=src-tauri/build.rs");
     link_for_a_quick_start();
     #[cfg(feature = "desktop")]
     desktop::build();
+    if env::var("PROFILE").is_ok_and(|profile| profile == "release") {
+        list_page_files();
+    }
+}
+
+/// Lets `sayso` carry the interface for a shared desk's browsers. Without a built one it carries none.
+fn list_page_files() {
+    println!("cargo::rustc-cfg=carries_page");
+    #[cfg(not(feature = "desktop"))]
+    println!("cargo::rerun-if-changed=ui/dist");
+    let assets = fs::read_dir("ui/dist/assets").into_iter().flatten().flatten();
+    let assets = assets.map(|file| format!("assets/{}", file.file_name().display()));
+    let entries: String = assets
+        .chain(["index.html".to_owned()])
+        .filter_map(|name| Some((path::absolute("ui/dist").ok()?.join(&name), name)))
+        .filter(|(file, _)| file.is_file())
+        .map(|(file, name)| format!("({name:?}, include_bytes!({file:?})),"))
+        .collect();
+    let list = path::Path::new(&env::var_os("OUT_DIR").expect("cargo sets OUT_DIR")).join("page_files.rs");
+    fs::write(list, format!("&[{entries}]")).expect("OUT_DIR should be writable");
 }
 
 /// `sayso` starts once for every tool call, and would spend a quarter of that on relocations and on loading libgcc_s.

@@ -40,6 +40,8 @@ fn start(app: &AppHandle, home: Home) -> anyhow::Result<()> {
     // Hooks leave some prompts to the terminal unless a window is there to show them.
     app.manage(home.mark_window_open().ok());
     tauri::async_runtime::spawn(watch_hosted_sessions(home.clone()));
+    let joined = home.clone();
+    std::thread::spawn(move || sayso_team::courier::stay(&joined));
     app.manage(Api::new(home, move |event| pass_on(&handle, event)));
     window::create(app, &preferences)?;
     tauri::async_runtime::spawn(attend);

@@ -3,4 +3,4 @@
 /**
  * Where a decision was made.
  */
-export type Channel = "window" | "cli" | "terminal" | "platform" | "desk";
+export type Channel = "window" | "cli" | "browser" | "api" | "terminal" | "platform" | "desk";

@@ -8,15 +8,21 @@ import type { HostedConnected } from "./HostedConnected";
 import type { HostedConnectionStatus } from "./HostedConnectionStatus";
 import type { HostedOversight } from "./HostedOversight";
 import type { HostedSequel } from "./HostedSequel";
+import type { Invited } from "./Invited";
+import type { Member } from "./Member";
 import type { Overview } from "./Overview";
 import type { QueueChanges } from "./QueueChanges";
 import type { Refused } from "./Refused";
 import type { Row } from "./Row";
+import type { SignInLink } from "./SignInLink";
 import type { SimulatedCalls } from "./SimulatedCalls";
 import type { SimulationSummary } from "./SimulationSummary";
 import type { Suggestions } from "./Suggestions";
+import type { TeamEvent } from "./TeamEvent";
+import type { TeamPolicyText } from "./TeamPolicyText";
+import type { TeamPolicyTrial } from "./TeamPolicyTrial";
 
 /**
  * Each operation's reply, for the page's types.
  */
-export type Replies = { status: Overview, queue: QueueChanges, search: Array<CallId>, timeline: Array<Row>, call: CallDetail, decide: Array<Refused>, extend: string, open_simulation: number, simulation_progress: [number, number], close_simulation: null, simulate: SimulationSummary, simulated_calls: SimulatedCalls, suggestions: Suggestions, accept_suggestion: string, set_preferences: null, start_sample: null, end_sample: null, doctor: Array<Finding>, claude_code_status: HookStatus, connect_claude_code: HookChange, disconnect_claude_code: HookChange, hosted_connections: Array<HostedConnectionStatus>, connect_hosted: HostedConnected, disconnect_hosted: null, hosted_agents: Array<HostedOversight>, interrupt_hosted: null, hosted_sequel: HostedSequel, };
+export type Replies = { status: Overview, queue: QueueChanges, search: Array<CallId>, timeline: Array<Row>, call: CallDetail, decide: Array<Refused>, extend: string, open_simulation: number, simulation_progress: [number, number], close_simulation: null, simulate: SimulationSummary, simulated_calls: SimulatedCalls, suggestions: Suggestions, accept_suggestion: string, team_viewing: Array<string>, team_members: Array<Member>, team_history: Array<TeamEvent>, team_sign_in: SignInLink, team_policy: TeamPolicyText, team_try_policy: TeamPolicyTrial, team_push_policy: number, team_invite: Invited, team_revoke: null, team_join: null, team_leave: null, set_preferences: null, start_sample: null, end_sample: null, doctor: Array<Finding>, claude_code_status: HookStatus, connect_claude_code: HookChange, disconnect_claude_code: HookChange, hosted_connections: Array<HostedConnectionStatus>, connect_hosted: HostedConnected, disconnect_hosted: null, hosted_agents: Array<HostedOversight>, interrupt_hosted: null, hosted_sequel: HostedSequel, };

@@ -1,4 +1,4 @@
-import { Inbox, type LucideIcon, Settings } from "lucide-react";
+import { Inbox, type LucideIcon, Settings, Users } from "lucide-react";
 import { type ComponentType, lazy } from "react";
 
 import { QueueScreen } from "./queue/QueueScreen";
@@ -16,6 +16,13 @@ export interface Screen {
 /** In the sidebar's order, which also gives each its key, from Ctrl+1. All but the first load when opened. */
 export const SCREENS: Screen[] = [
   { id: "queue", title: "Queue", icon: Inbox, needs: "queue", component: QueueScreen },
+  {
+    id: "team",
+    title: "Team",
+    icon: Users,
+    needs: "team_members",
+    component: lazy(() => import("./team/TeamScreen")),
+  },
   {
     id: "settings",
     title: "Settings",

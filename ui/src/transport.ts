@@ -8,6 +8,7 @@ import type { DeskEvent } from "../generated/DeskEvent";
 import type { ErrorCode } from "../generated/ErrorCode";
 import type { Replies } from "../generated/Replies";
 import type { Request } from "../generated/Request";
+import { follow, followLinks, isInBrowser, post } from "./team/browser";
 
 export type Operation = Request["op"];
 export type Arguments<Op extends Operation> = Extract<Request, { op: Op }>["args"];
@@ -24,6 +25,7 @@ export class Refusal extends Error {
 
 export async function request<Op extends Operation>(op: Op, args: Arguments<Op>): Promise<Reply<Op>> {
   try {
+    if (isInBrowser) return await post<Reply<Op>>(`ops/${op}`, args);
     return await invoke<Reply<Op>>("request", { request: { op, args } });
   } catch (error) {
     if (typeof error === "string") throw new Refusal("invalid", error);
@@ -35,7 +37,9 @@ const listeners = new Set<(event: DeskEvent) => void>();
 
 /** Resolves once events arrive, so that no change after a first request is missed. */
 export async function connect(): Promise<void> {
-  await listen<DeskEvent>("desk", ({ payload }) => listeners.forEach((listener) => listener(payload)));
+  const tell = (event: DeskEvent) => listeners.forEach((listener) => listener(event));
+  if (isInBrowser) [follow, followLinks].forEach((start) => start(tell));
+  else await listen<DeskEvent>("desk", ({ payload }) => tell(payload));
 }
 
 /** Returns the function that stops listening. */

@@ -1,6 +1,6 @@
 import "./call.css";
 
-import { Braces, Folder, GitBranch, GitFork, type LucideIcon } from "lucide-react";
+import { Braces, Folder, GitBranch, GitFork, Laptop, type LucideIcon } from "lucide-react";
 import { type ReactNode, useEffect, useRef, useState } from "react";
 
 import type { CallDetail } from "../../generated/CallDetail";
@@ -10,6 +10,8 @@ import { HostedSequel, Interrupt } from "../hosted/HostedCall";
 import { useCommands } from "../keys/commands";
 import { ownName, sourceOf } from "../queue/sessions";
 import { usePreference } from "../shell/store";
+import { requesterOf } from "../team/review";
+import { OtherViewers, Quorum } from "../team/Reviewers";
 import { baseName, toolLabel } from "../text/format";
 import { Text } from "../text/Text";
 import { InputView } from "./InputView";
@@ -88,6 +90,7 @@ function Body({ call, raw, children, onOpen }: Props & { raw: boolean }) {
       <div className="call-body">
         <div ref={input} className="stack">
           <ul className="places">
+            <Place icon={Laptop} name="Requester" value={requesterOf(row)} />
             <Place
               icon={sourceOf(session.source).icon}
               name="Session"
@@ -100,8 +103,10 @@ function Body({ call, raw, children, onOpen }: Props & { raw: boolean }) {
             />
             <Place icon={Folder} name="Project" value={session.project && baseName(session.project)} />
             <Place icon={GitBranch} name="Branch" value={conversation.branch} />
+            <OtherViewers call={call} />
           </ul>
           <Why call={call} />
+          <Quorum call={call} />
           <InputView call={call} raw={raw} />
         </div>
         {children}

@@ -3,6 +3,7 @@ import "./call.css";
 import type { ReactNode } from "react";
 
 import type { Row } from "../../generated/Row";
+import { requesterOf } from "../team/review";
 import { toolLabel } from "../text/format";
 import { Text } from "../text/Text";
 import { Ago, TimeLeft } from "../text/time";
@@ -28,14 +29,19 @@ export function RowSummary({ row, where, lead }: { row: Row; where?: string | nu
         <span className="tool">
           <Text>{toolLabel(row.tool)}</Text>
         </span>
-        {where && <Text>{where}</Text>}
+        <Text>{[requesterOf(row), where].filter(Boolean).join(" · ")}</Text>
       </span>
       <span className="hint">
         {row.expires_at ? <TimeLeft until={row.expires_at} /> : <StandingLabel row={row} />}
       </span>
-      <code className={row.expires_at ? "truncate gist whole" : "truncate gist"}>
+      <code
+        className={row.expires_at && (row.review?.needed ?? 1) < 2 ? "truncate gist whole" : "truncate gist"}
+      >
         <Text>{row.gist || "(no input)"}</Text>
       </code>
+      {row.expires_at && row.review && row.review.needed > 1 && (
+        <span className="hint">{`${row.review.approved_by.length} of ${row.review.needed}`}</span>
+      )}
       {!row.expires_at && (
         <span className="hint">
           <Ago timestamp={row.at} />

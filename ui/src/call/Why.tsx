@@ -57,6 +57,8 @@ function deliveryWords(delivery: Delivery | null): string | undefined {
 const CHANNELS: Record<string, string> = {
   window: " in the window",
   cli: " on the command line",
+  browser: " in a browser",
+  api: " through the team's API",
   terminal: " in the terminal",
   platform: " through another client",
 };

@@ -8,6 +8,7 @@ import { toast, toastError } from "../design/toast";
 import { useCommands } from "../keys/commands";
 import { isDeliberate } from "../keys/typing";
 import { useShell } from "../shell/store";
+import { useObstacle } from "../team/review";
 import { toolLabel } from "../text/format";
 import { duration, TimeLeft } from "../text/time";
 import { request } from "../transport";
@@ -37,8 +38,11 @@ export function Actions({ call, isCurrent, onAnswered }: Props) {
   const isInBatch = useQueue((state) => state.picked.length > 0);
   const permitted = useShell((state) => state.status?.permitted);
   const isOpen = row.standing === "waiting" && isCurrent && !isSending;
+  const obstacle = useObstacle(row);
   const armed = useArmed(
-    isOpen && !isDenying && !dialog && !isInBatch ? `${approval_id} ${shows} ${pane}` : undefined,
+    isOpen && !obstacle && !isDenying && !dialog && !isInBatch
+      ? `${approval_id} ${shows} ${pane}`
+      : undefined,
   );
 
   const isStillArmed = useRef(false);
@@ -53,6 +57,8 @@ export function Actions({ call, isCurrent, onAnswered }: Props) {
     const gist = row.gist.length > 48 ? `${row.gist.slice(0, 48)}…` : row.gist;
     if (await answer({ approval_ids: [approval_id], ...decide }, `${toolLabel(row.tool)}: ${gist}`)) {
       setDenying(false);
+      // It may wait on for other reviewers, and can still be denied.
+      if (row.review) setSending(false);
       onAnswered();
     } else {
       setSending(false);
@@ -84,7 +90,7 @@ export function Actions({ call, isCurrent, onAnswered }: Props) {
     useQueue.setState({ pane: "call" });
     action();
   };
-  const dialogs = ANSWER_DIALOGS.filter(({ needs }) => permitted?.includes(needs));
+  const dialogs = ANSWER_DIALOGS.filter(({ needs }) => permitted?.includes(needs) && !row.review?.is_teams);
   const [group, disabled] = ["Answer", !isOpen || isInBatch];
   useCommands([
     { title: "Approve", group, keys: ["A"], disabled, run: (press) => void approve(press) },

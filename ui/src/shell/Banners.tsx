@@ -35,6 +35,11 @@ export function Banners({ status }: { status: Overview }) {
         </Notice>
       )}
       {status.permitted.includes("hosted_connections") && <HostedBanners />}
+      {status.team?.trouble && (
+        <Notice tone="ask">
+          <strong>The team's calls are out of date.</strong> <Text>{status.team.trouble}</Text>
+        </Notice>
+      )}
       {failure && (
         <Notice tone="deny">
           <strong>The queue is out of date.</strong> <Text>{failure}</Text>

@@ -1,13 +1,12 @@
 //! A reviewer's answers.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use sayso_desk::{Answer, Outcome};
+use sayso_team::review;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::{ApiError, Result, Scene};
-
-const MORE_TIME: SignedDuration = SignedDuration::from_mins(15);
 
 #[derive(Deserialize, TS)]
 #[ts(export)]
@@ -34,7 +33,7 @@ pub fn decide(
 ) -> Result<Vec<Refused>> {
     let answer = Answer { message, note, ..outcome.into() };
     let refusal = |approval_id: String| {
-        let error = scene.desk.decide(&approval_id, &scene.caller.reviewer, answer.clone()).err()?;
+        let error = review::decide(scene.desk, &approval_id, &scene.caller.reviewer, answer.clone()).err()?;
         Some(Refused { approval_id, error: error.into() })
     };
     Ok(approval_ids.into_iter().filter_map(refusal).collect())
@@ -48,5 +47,5 @@ pub struct Extend {
 
 /// Returns the new deadline.
 pub fn extend(scene: &Scene, asked: Extend) -> Result<Timestamp> {
-    Ok(scene.desk.extend(&asked.approval_id, &scene.caller.reviewer, MORE_TIME)?)
+    Ok(review::extend(scene.desk, &asked.approval_id, &scene.caller.reviewer)?)
 }

@@ -88,7 +88,7 @@ impl Api {
 
     /// Runs one operation and returns its reply as JSON. It blocks, and several may run at once.
     pub fn dispatch(&self, caller: &Caller, request: Request) -> Result<String> {
-        if caller.access < request.access() {
+        if !caller.may(request.name()) {
             return Err(ApiError::new(ErrorCode::Forbidden, "You are not permitted to do that here."));
         }
         let sample = lock(&self.sample).clone();

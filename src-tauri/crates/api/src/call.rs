@@ -90,7 +90,11 @@ fn present_file(record: &Record) -> Option<PresentFile> {
         file_path: String,
     }
     let call = &record.call;
-    if call.tool_name != "Write" || !record.is_pending() || call.session.source == Source::Managed {
+    if call.tool_name != "Write"
+        || call.origin.is_some()
+        || !record.is_pending()
+        || call.session.source == Source::Managed
+    {
         return None;
     }
     let target: Target = serde_json::from_str(call.input.as_ref()?.get()).ok()?;

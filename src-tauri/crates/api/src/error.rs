@@ -45,10 +45,12 @@ impl From<sayso_desk::Error> for ApiError {
         let code = match error {
             Error::NotFound(_) => ErrorCode::NotFound,
             Error::AlreadyDecided { .. } => ErrorCode::AlreadyDecided,
-            Error::OwnAgent => ErrorCode::Forbidden,
-            Error::Ambiguous(_) | Error::NotHeld(_) | Error::TooLong(_) | Error::BadName(_) => {
-                ErrorCode::Invalid
-            }
+            Error::OwnAgent | Error::NotYours(_) => ErrorCode::Forbidden,
+            Error::Team(_)
+            | Error::Ambiguous(_)
+            | Error::NotHeld(_)
+            | Error::TooLong(_)
+            | Error::BadName(_) => ErrorCode::Invalid,
             _ => ErrorCode::Unavailable,
         };
         Self::new(code, error)

@@ -13,10 +13,12 @@ mod operations;
 mod place;
 mod preferences;
 mod queue;
+mod remote;
 mod row;
 mod sample;
 mod simulate;
 mod status;
+mod team;
 
 pub use api::{Access, Api, Caller, DeskEvent, Nothing, Scene};
 pub use attention::{Attention, Notice};

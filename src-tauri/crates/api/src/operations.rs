@@ -27,9 +27,9 @@ macro_rules! operations {
         pub(crate) const OPERATIONS: &[(&str, Access)] = &[$((stringify!($name), Access::$access),)*];
 
         impl Request {
-            pub fn access(&self) -> Access {
+            pub fn name(&self) -> &'static str {
                 match self {
-                    $(Self::$name(_) => Access::$access,)*
+                    $(Self::$name(_) => stringify!($name),)*
                 }
             }
 
@@ -58,6 +58,18 @@ operations! {
     Machine simulated_calls(simulate::WhichSimulatedCalls) -> simulate::SimulatedCalls = simulate::calls;
     Machine suggestions(simulate::SimulatedDraft) -> sayso_simulate::Suggestions = simulate::suggestions;
     Machine accept_suggestion(simulate::AcceptedSuggestion) -> String = simulate::accept;
+
+    Review team_viewing(team::Viewing) -> Vec<String> = team::viewing;
+    Review team_members(Nothing) -> Vec<team::Member> = team::members;
+    Review team_history(Nothing) -> Vec<sayso_desk::team::TeamEvent> = team::history;
+    Review team_sign_in(Nothing) -> team::SignInLink = team::sign_in;
+    Review team_policy(Nothing) -> team::TeamPolicyText = team::policy;
+    Manage team_try_policy(team::TeamPolicyText) -> team::TeamPolicyTrial = team::try_policy;
+    Manage team_push_policy(team::TeamPolicyPush) -> u64 = team::push_policy;
+    Manage team_invite(team::NewInvite) -> team::Invited = team::invite;
+    Manage team_revoke(team::WhichMember) -> () = team::revoke;
+    Machine team_join(team::JoinTeam) -> () = team::join;
+    Machine team_leave(team::LeaveTeam) -> () = team::leave;
 
     Machine set_preferences(preferences::Preferences) -> () = preferences::save;
     Machine start_sample(Nothing) -> () = sample::start;

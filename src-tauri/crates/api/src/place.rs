@@ -87,7 +87,11 @@ fn follow(weak: &Weak<Place>, listener: &Listener) -> sayso_desk::Result<()> {
             desk.sweep()?;
             next_round = Instant::now() + (started.elapsed() * ROUND_SHARE).clamp(ROUND, LONGEST_ROUND);
             let current = desk.policy()?;
-            let seen = Some((current.policy.text().to_owned(), current.broken.clone()));
+            let seen = Some((
+                current.policy.text().to_owned(),
+                current.broken.clone(),
+                current.team_link().cloned(),
+            ));
             if policy != seen {
                 policy = seen;
                 desk.adopt_policy()?;

@@ -43,6 +43,9 @@ pub struct Row {
     pub at: Timestamp,
     /// Present while the call waits.
     pub expires_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub review: Option<crate::team::Review>,
 }
 
 impl From<&Record> for Row {
@@ -56,6 +59,7 @@ impl From<&Record> for Row {
             standing: standing(record),
             rule_id: call.rule_id.clone(),
             at: call.at,
+            review: crate::team::review(record),
             expires_at: record.held.as_ref().filter(|_| record.is_pending()).map(|held| held.expires_at),
         }
     }

@@ -19,6 +19,7 @@ pub struct Overview {
     /// No agent is connected, and no call was ever seen.
     pub first_start: bool,
     pub sample: bool,
+    pub team: Option<crate::team::TeamSeat>,
     /// While a sample is open, how many real calls wait behind it.
     pub waiting_behind_sample: usize,
     pub preferences: Preferences,
@@ -33,15 +34,12 @@ pub fn overview(scene: &Scene, _: Nothing) -> Result<Overview> {
     let count_waiting = |desk: &Desk| Ok(desk.waiting()?.len());
     Ok(Overview {
         actor: caller.reviewer.actor.clone(),
-        permitted: OPERATIONS
-            .iter()
-            .filter(|(_, needs)| *needs <= caller.access)
-            .map(|op| op.0.into())
-            .collect(),
+        permitted: OPERATIONS.iter().filter(|(name, _)| caller.may(name)).map(|op| op.0.into()).collect(),
         version: env!("CARGO_PKG_VERSION").to_owned(),
         broken_policy: desk.policy()?.broken.clone(),
         first_start: is_local && !desk.has_seen_a_call()? && !connections::any() && !hosted::any(desk)?,
         sample: *is_sample,
+        team: crate::team::seat(scene)?,
         waiting_behind_sample: if *is_sample { api.real.with_desk(count_waiting)? } else { 0 },
         broken_preferences: preferences.as_ref().err().map(ToString::to_string),
         preferences: preferences.unwrap_or_default(),

@@ -32,8 +32,11 @@ enum Command {
     Connections,
     /// Show which of a hosted agent's tools run, ask or are left to auto, and the rules that cannot fire
     Tools(crate::tools::Tools),
-    /// Watch hosted sessions without a window
+    /// Watch hosted sessions without a window, and with --listen be a team's shared desk
     Serve(crate::serve::Serve),
+    /// Join or manage a shared desk
+    #[command(subcommand)]
+    Team(crate::team::Team),
     /// List, verify or prune the history of calls
     Log(crate::log::Log),
     /// Judge a shell command, or JSON Lines of calls on standard input, and store nothing
@@ -71,7 +74,7 @@ enum Command {
 }
 
 impl Cli {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    pub fn run(self, page: sayso_server::PageFiles) -> anyhow::Result<ExitCode> {
         let (home, mut output) = (&Home::from_env()?, Output::new(self.json));
         let out = &mut output;
         let code = match self.command {
@@ -81,7 +84,8 @@ impl Cli {
             Command::Deny(deny) => deny.run(home, out),
             Command::Connections => crate::managed::connections(home, out),
             Command::Tools(tools) => tools.run(home, out),
-            Command::Serve(serve) => serve.run(home),
+            Command::Serve(serve) => serve.run(home, page),
+            Command::Team(team) => team.run(home, out),
             Command::Log(log) => log.run(home, out),
             Command::Check(check) => check.run(home, out),
             Command::Policy(command) => command.run(home, out),

@@ -19,6 +19,7 @@ mod serve;
 mod simulate;
 mod simulation_report;
 mod suggest;
+mod team;
 mod tools;
 
 use std::process::ExitCode;
@@ -30,7 +31,12 @@ use crate::command::Cli;
 /// The exit code of a denial or a failed gate. An error exits 1.
 const REFUSED: u8 = 2;
 
-pub fn main() -> ExitCode {
+/// `page` reads the files that a shared desk serves to browsers.
+pub fn main(page: sayso_server::PageFiles) -> ExitCode {
+    team::as_runner_if_told(|| run(page))
+}
+
+fn run(page: sayso_server::PageFiles) -> ExitCode {
     if let Some(code) = hook::without_parsing() {
         return code;
     }
@@ -41,7 +47,7 @@ pub fn main() -> ExitCode {
             return if usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         }
     };
-    cli.run().unwrap_or_else(|error| {
+    cli.run(page).unwrap_or_else(|error| {
         output::report(&error);
         ExitCode::FAILURE
     })

@@ -36,6 +36,9 @@ pub struct Deny {
 
 pub fn queue(home: &Home, out: &mut Output) -> Result<ExitCode> {
     let desk = Desk::open(home)?;
+    if let Err(error) = sayso_team::review::refresh(&desk) {
+        output::say(format_args!("The team's calls may be missing or out of date: {error}"));
+    }
     let queue = desk.queue()?;
     warn_of_broken_policy(&desk);
     crate::managed::warn_of_hidden_calls(&desk)?;
@@ -46,7 +49,13 @@ pub fn queue(home: &Home, out: &mut Output) -> Result<ExitCode> {
         }
         let left = out.paint(DIM, format!("{} left", time_left(entry.expires_at)));
         let tool = out.paint(BOLD, visible_line(entry.tool_name));
-        out.line(format_args!("{}  {left:>12}  {tool}  {}", entry.id, output::gist(record)))?;
+        let facts: String = [requester(record), approvals(record)]
+            .iter()
+            .flatten()
+            .map(|fact| format!("  [{fact}]"))
+            .collect();
+        let facts = out.paint(DIM, visible_line(&facts));
+        out.line(format_args!("{}  {left:>12}{facts}  {tool}  {}", entry.id, output::gist(record)))?;
     }
     for session in desk.sessions(100)? {
         if let Some(what) = &session.waiting_in_terminal {
@@ -66,6 +75,26 @@ pub fn warn_of_broken_policy(desk: &Desk) {
     }
 }
 
+fn requester(record: &Record) -> Option<String> {
+    record
+        .call
+        .context
+        .requester
+        .as_ref()
+        .map(|requester| format!("{} on {}", requester.member, requester.machine))
+}
+
+fn approvals(record: &Record) -> Option<String> {
+    let held = record.held.as_ref()?;
+    let needed = held.verdict.reviewers.filter(|reviewers| reviewers.count > 1)?.count;
+    let count = format!("{} of {needed} approvals", held.approved_by.len());
+    Some(if held.approved_by.is_empty() {
+        count
+    } else {
+        format!("{count}: {}", held.approved_by.join(", "))
+    })
+}
+
 fn time_left(expires_at: Timestamp) -> String {
     let seconds = expires_at.duration_since(Timestamp::now()).as_secs().max(0);
     let unit = if seconds < 3600 { 1 } else { 60 };
@@ -76,7 +105,7 @@ impl Show {
     pub fn run(self, home: &Home, out: &mut Output) -> Result<ExitCode> {
         let desk = Desk::open(home)?;
         desk.sweep()?;
-        let record = desk.find(&self.id)?;
+        let record = sayso_team::review::find(&desk, &self.id)?;
         let is_hosted = record.call.session.source == sayso_policy::Source::Managed;
         let sequel = is_hosted.then(|| desk.hosted_sequel(record.call.id)).transpose()?;
         let sequel = sequel.as_ref();
@@ -93,6 +122,8 @@ fn describe(record: &Record, sequel: Option<&sayso_desk::hosted::Sequel>, out: &
         ("Tool", Some(call.tool_name.clone())),
         ("Call", Some(format!("{} at {}", call.tool_use_id, output::local_time(call.at)))),
         ("Session", Some(call.session.title.clone().unwrap_or_else(|| call.session.id.clone()))),
+        ("Requester", requester(record)),
+        ("Reviewers", approvals(record)),
         ("Folder", call.context.cwd.clone()),
         ("Rule", call.rule_id.clone()),
         ("Why", held.map(|held| held.verdict.reason.clone()).or_else(|| call.reason_code.clone())),
@@ -124,8 +155,12 @@ impl Approve {
         out: &mut Output,
     ) -> Result<ExitCode> {
         let answer = Answer { outcome, message, note: self.note };
-        let record = Desk::open(home)?.decide(&self.id, &Reviewer::local(Channel::Cli), answer)?;
-        if out.json {
+        let record =
+            sayso_team::review::decide(&Desk::open(home)?, &self.id, &Reviewer::local(Channel::Cli), answer)?;
+        if record.is_pending() {
+            output::say(format_args!("It still waits, with {}.", approvals(&record).unwrap_or_default()));
+            record.entry().filter(|_| out.json).map(|entry| out.item(&entry)).transpose()?;
+        } else if out.json {
             out.item(&record.decision)?;
         } else {
             let done = if outcome == Outcome::Allow { "Approved" } else { "Denied" };

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use crate::store::{DecisionDetail, Durability, Write};
+use crate::team::{Tally, TeamHold};
 use crate::{CallId, Change, Channel, Delivery, Desk, Error, Outcome, Record, Result, Status};
 
 /// The longest message or note. With Sayso's own words it fits every platform's limit.
@@ -58,6 +59,7 @@ pub enum Closing {
 
 impl Desk {
     /// Decides a pending call. `id` is anything that [`Desk::find`] takes.
+    /// After an approval that is not yet enough for its rule, the returned call still waits.
     pub fn decide(&self, id: &str, reviewer: &Reviewer, answer: Answer) -> Result<Record> {
         let answer = Answer {
             message: worth_keeping("message", answer.message)?,
@@ -66,14 +68,17 @@ impl Desk {
         };
         let found = self.find(id)?;
         let held = found.held.as_ref().ok_or_else(|| Error::NotHeld(id.to_owned()))?;
-        if held.terms.agent.is_some_and(|agent| agent.is_our_ancestor()) {
-            return Err(Error::OwnAgent);
-        }
+        found.refuse_own_agent()?;
+        found.refuse_if_teams()?;
         let call = found.call.id;
         let won = self.store.write(Durability::Full, |write| {
             let record = self.record(call)?;
             let won = record.is_pending() && !self.close_if_lapsed(write, &record)?;
-            if won {
+            let is_final = || match answer.outcome {
+                Outcome::Allow => write.count_approval(&record, reviewer, &answer),
+                Outcome::Deny => Ok(Tally::Enough),
+            };
+            if won && matches!(is_final()?, Tally::Enough) {
                 write.settle(
                     call,
                     answer.outcome,
@@ -141,6 +146,9 @@ impl Desk {
     /// Returns whether it closed the entry.
     pub(crate) fn close_if_lapsed(&self, write: &Write, record: &Record) -> Result<bool> {
         let Some(held) = record.held.as_ref().filter(|_| record.is_pending()) else { return Ok(false) };
+        if held.terms.team == Some(TeamHold::Mirrored) {
+            return Ok(false);
+        }
         let closing = if write.now >= held.expires_at {
             Closing::Expired
         } else if record.call.route.has_waiter() && self.waiter_is_gone(&held.approval_id) {
@@ -154,7 +162,7 @@ impl Desk {
 
 const WAITER_DIED: &str = "The process that waited for the answer has ended.";
 
-fn close(write: &Write, record: &Record, closing: Closing) -> Result<()> {
+pub(crate) fn close(write: &Write, record: &Record, closing: Closing) -> Result<()> {
     let call = record.call.id;
     let expire = |reason_code| {
         let desk = Reviewer { actor: "system:sayso".to_owned(), channel: Channel::Desk };

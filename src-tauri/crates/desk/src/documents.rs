@@ -71,6 +71,10 @@ impl From<Outcome> for Effect {
 pub enum Channel {
     Window,
     Cli,
+    /// A shared desk's page.
+    Browser,
+    /// Another client of a shared desk.
+    Api,
     /// The agent's own dialog.
     Terminal,
     /// Another client of the agent's platform.

@@ -21,6 +21,11 @@ pub enum Error {
         "this process was started by the agent that is asking; answer from the window or your own terminal"
     )]
     OwnAgent,
+    /// This reviewer, or this desk, may not give that answer.
+    #[error("{0}")]
+    NotYours(String),
+    #[error("{0}")]
+    Team(String),
     #[error("the {0} is longer than {max} bytes", max = crate::MAX_MESSAGE_BYTES)]
     TooLong(&'static str),
     #[error("the call's {0} must have 1 to {max} bytes", max = crate::request::MAX_NAME_BYTES)]

@@ -19,6 +19,7 @@ mod review;
 pub mod secrets;
 mod store;
 mod submit;
+pub mod team;
 pub mod text;
 mod wait;
 mod window_presence;

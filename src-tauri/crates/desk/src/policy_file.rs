@@ -8,7 +8,8 @@ use std::sync::Arc;
 use sayso_policy::{Call, Disk, Effect, Entry, Policy, STARTER_POLICY, Source, Surroundings, Verdict};
 
 use crate::store::{Durability, Store};
-use crate::{Desk, Home, Result};
+use crate::team::{KEY_VARIABLE, Link, TeamPolicy, is_joining};
+use crate::{Desk, Error, Home, Result};
 
 const MAX_POLICY_BYTES: u64 = 16 * 1024 * 1024;
 
@@ -21,6 +22,10 @@ pub struct PolicyInForce {
     /// What was read, to see a change without trusting the file's time.
     read: Result<String, String>,
     machine: Machine,
+    /// The policy of the team that this machine has joined, and the text of `team.json` that it came from.
+    pub(crate) team: Option<TeamPolicy>,
+    team_read: Option<String>,
+    pub(crate) is_teams: bool,
 }
 
 impl PolicyInForce {
@@ -29,7 +34,8 @@ impl PolicyInForce {
         Self::from_text(home, read(&home.policy_path()), || match home.store_path().exists() {
             true => Store::open(home)?.last_good_policy(),
             false => Ok(None),
-        })
+        })?
+        .with_team(home, Link::read(home)?)
     }
 
     /// A policy that is not the home's own, to be tried on this machine.
@@ -62,7 +68,36 @@ impl PolicyInForce {
             broken,
             read,
             machine: Machine::new(home),
+            team: None,
+            team_read: None,
+            is_teams: false,
         }
+    }
+
+    fn with_team(self, home: &Home, team_read: Option<String>) -> Result<Self> {
+        let Some(link) = team_read.as_deref().map(Link::parse).transpose()? else {
+            let unjoined =
+                || Error::Team(format!("this machine could not join the team that {KEY_VARIABLE} names"));
+            return if is_joining() { Err(unjoined()) } else { Ok(self) };
+        };
+        let (policy, broken) = match Policy::parse(&link.standing.policy) {
+            Ok(policy) => {
+                (policy, link.standing.policy_broken.as_ref().map(|why| format!("the team's {why}")))
+            }
+            Err(why) => (Policy::starter(), Some(format!("this Sayso cannot read the team's policy: {why}"))),
+        };
+        let in_force =
+            Arc::new(Self { is_teams: true, ..Self::new(home, policy, broken, Ok(String::new())) });
+        Ok(Self { team: Some(TeamPolicy { link, in_force }), team_read, ..self })
+    }
+
+    pub fn team_link(&self) -> Option<&Link> {
+        self.team.as_ref().map(|team| &team.link)
+    }
+
+    /// The BLAKE3 hash of the policy's text, in hex.
+    pub fn hash(&self) -> String {
+        self.hash.to_string()
     }
 
     /// This machine for a local source, and nothing for a hosted one, whose paths are not ours.
@@ -87,7 +122,11 @@ impl PolicyInForce {
             Some(why) => self.policy.judge_while_broken(call, surroundings, why),
             None => self.policy.judge(call, surroundings),
         };
-        Judgement { verdict, under: Some(Arc::clone(self)) }
+        let own = Judgement { verdict, under: Some(Arc::clone(self)), for_team: false };
+        match &self.team {
+            Some(team) => team.tighten(own, call, surroundings),
+            None => own,
+        }
     }
 }
 
@@ -115,12 +154,14 @@ fn read(path: &Path) -> Result<String, String> {
 pub struct Judgement {
     pub verdict: Verdict,
     pub(crate) under: Option<Arc<PolicyInForce>>,
+    /// The call goes to the shared desk.
+    pub(crate) for_team: bool,
 }
 
 impl Judgement {
     /// A verdict that no policy gave, such as the platform's own.
     pub fn without_policy(verdict: Verdict) -> Self {
-        Self { verdict, under: None }
+        Self { verdict, under: None, for_team: false }
     }
 
     /// For a source that has no permission system of its own, or that has already asked.
@@ -136,12 +177,16 @@ impl Desk {
     /// The policy as the file has it at this moment.
     pub fn policy(&self) -> Result<Arc<PolicyInForce>> {
         let read = read(&self.home().policy_path());
+        let team_read = Link::read(self.home())?;
         let mut cached = self.policy.borrow_mut();
-        if let Some(current) = cached.as_ref().filter(|cached| cached.read == read && cached.broken.is_none())
+        if let Some(current) = cached
+            .as_ref()
+            .filter(|cached| cached.read == read && cached.team_read == team_read && cached.broken.is_none())
         {
             return Ok(Arc::clone(current));
         }
-        let loaded = PolicyInForce::from_text(self.home(), read, || self.store.last_good_policy())?;
+        let loaded = PolicyInForce::from_text(self.home(), read, || self.store.last_good_policy())?
+            .with_team(self.home(), team_read)?;
         Ok(Arc::clone(cached.insert(Arc::new(loaded))))
     }
 

@@ -53,6 +53,8 @@ pub struct LoggedCall {
     pub policy_hash: Option<String>,
     pub context: Context,
     pub route: Route,
+    /// On a call from another machine, its name there.
+    pub origin: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -63,6 +65,8 @@ pub struct Held {
     pub expires_at: Timestamp,
     pub verdict: Verdict,
     pub terms: Hold,
+    /// Who has approved so far, where the verdict names reviewers.
+    pub approved_by: Vec<String>,
 }
 
 impl Record {
@@ -127,6 +131,8 @@ impl Record {
             #[serde(flatten)]
             sequel: Option<&'a Sequel>,
             verdict: Option<&'a Verdict>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            approved_by: Option<&'a [String]>,
         }
         let held = self.held.as_ref();
         Documents {
@@ -138,6 +144,9 @@ impl Record {
                 conversation: held.map(|held| &held.terms.conversation),
                 sequel,
                 verdict: held.map(|held| &held.verdict),
+                approved_by: held
+                    .filter(|held| held.verdict.reviewers.is_some())
+                    .map(|held| &*held.approved_by),
             },
         }
     }

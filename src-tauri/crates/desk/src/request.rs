@@ -5,6 +5,7 @@ use sayso_policy::{Call, Source};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::team::{Requester, TeamHold};
 use crate::{Error, Process, Result};
 
 pub(crate) const MAX_NAME_BYTES: usize = 1024;
@@ -32,12 +33,18 @@ impl Request {
     }
 
     pub(crate) fn check_names(&self) -> Result<()> {
-        let names =
-            [("id", &*self.tool_use_id), ("session id", &self.session_id), ("name", self.call.tool.name())];
-        match names.into_iter().find(|(_, name)| name.is_empty() || name.len() > MAX_NAME_BYTES) {
-            Some((what, _)) => Err(Error::BadName(what)),
-            None => Ok(()),
-        }
+        check_names(&[
+            ("id", &self.tool_use_id),
+            ("session id", &self.session_id),
+            ("name", self.call.tool.name()),
+        ])
+    }
+}
+
+pub(crate) fn check_names(names: &[(&'static str, &str)]) -> Result<()> {
+    match names.iter().find(|(_, name)| name.is_empty() || name.len() > MAX_NAME_BYTES) {
+        Some((what, _)) => Err(Error::BadName(what)),
+        None => Ok(()),
     }
 }
 
@@ -54,6 +61,8 @@ pub enum Route {
     Outbox,
     /// The agent's platform decided by itself, and nothing is sent.
     Platform,
+    /// The call waits on another machine of the team.
+    Team,
 }
 
 impl Route {
@@ -80,6 +89,9 @@ pub struct Context {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional, type = "unknown")]
     pub evaluation: Option<serde_json::Value>,
+    /// Who sent a call that comes from another machine of the team.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requester: Option<Requester>,
 }
 
 /// A subagent, or a thread of a hosted session.
@@ -110,6 +122,9 @@ pub struct Hold {
     /// The asking agent, whose descendants may not decide the call.
     pub agent: Option<Process>,
     pub conversation: Conversation,
+    /// The desk sets this, not the source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team: Option<TeamHold>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]

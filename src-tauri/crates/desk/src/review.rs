@@ -56,7 +56,9 @@ impl Desk {
 
     /// Moves a pending call's deadline, as far as its agent will wait, and returns the new one.
     pub fn extend(&self, id: &str, reviewer: &Reviewer, by: SignedDuration) -> Result<Timestamp> {
-        let call = self.find(id)?.call.id;
+        let found = self.find(id)?;
+        found.refuse_if_teams()?;
+        let call = found.call.id;
         let extended = self.store.write(Durability::Full, |write| {
             let record = self.record(call)?;
             let held = record.held.as_ref().ok_or_else(|| Error::NotHeld(id.to_owned()))?;

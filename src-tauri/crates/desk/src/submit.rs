@@ -5,6 +5,7 @@ use sayso_policy::{Effect, Input, Verdict};
 
 use crate::desk::new_id;
 use crate::store::{Durability, Write};
+use crate::team::TeamHold;
 use crate::{
     CallId, Change, Desk, Hold, Judgement, Outcome, Record, Request, Result, Route, Ticket, WriteBack,
 };
@@ -59,6 +60,9 @@ impl Desk {
             Ok(Submission { call, state })
         })?;
         self.announce(if needs_someone { Change::Queue } else { Change::Log });
+        if judgement.for_team {
+            self.home().summon_courier();
+        }
         Ok(submission)
     }
 
@@ -127,6 +131,8 @@ impl Desk {
         let expires_at = write.now.saturating_add(wait).unwrap_or(jiff::Timestamp::MAX);
         // The waiter takes its lock before the entry can be seen, or it would pass for dead.
         let ticket = Ticket::take(self.home(), call, new_id("apr")?, route, expires_at)?;
+        let terms = Hold { team: judgement.for_team.then_some(TeamHold::Sent), ..terms };
+        let ticket = ticket.needing_courier(judgement.for_team);
         write.open_entry(&ticket, route, judgement, terms, expires_at)?;
         Ok(ticket)
     }
@@ -136,7 +142,8 @@ impl Desk {
         let Some(held) = &record.held else { return Ok(None) };
         self.close_if_lapsed(write, record)?;
         let (call, route) = (record.call.id, record.call.route);
-        Ticket::take(self.home(), call, held.approval_id.clone(), route, held.expires_at).map(Some)
+        let ticket = Ticket::take(self.home(), call, held.approval_id.clone(), route, held.expires_at)?;
+        Ok(Some(ticket.needing_courier(held.terms.team.is_some())))
     }
 }
 

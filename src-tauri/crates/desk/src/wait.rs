@@ -22,6 +22,8 @@ pub struct Ticket {
     /// The deadline by both clocks, so that setting the wall clock back does not lift it.
     deadline: Cell<(Timestamp, Option<Instant>)>,
     waiter: Option<Waiter>,
+    /// The answer comes from the shared desk, so a courier that has died must be replaced.
+    needs_courier: bool,
 }
 
 #[derive(Debug)]
@@ -56,7 +58,18 @@ impl Ticket {
         expires_at: Timestamp,
     ) -> Result<Self> {
         let waiter = route.has_waiter().then(|| Waiter::new(home, &approval_id)).transpose()?;
-        Ok(Self { call, approval_id, deadline: Cell::new(by_both_clocks(expires_at)), waiter })
+        Ok(Self {
+            call,
+            approval_id,
+            deadline: Cell::new(by_both_clocks(expires_at)),
+            waiter,
+            needs_courier: false,
+        })
+    }
+
+    pub(crate) fn needing_courier(mut self, needs_courier: bool) -> Self {
+        self.needs_courier = needs_courier;
+        self
     }
 
     /// Blocks until there may be an answer, for `limit` at most. It does not touch the store.
@@ -114,6 +127,9 @@ impl Desk {
     pub fn answer(&self, ticket: &Ticket) -> Result<Option<WriteBack>> {
         if let Some(expires_at) = self.store.deadline_if_pending(ticket.call)? {
             if !ticket.is_overdue(expires_at) {
+                if ticket.needs_courier {
+                    self.home().summon_courier();
+                }
                 return Ok(None);
             }
             self.close(ticket.call, Closing::Expired)?;

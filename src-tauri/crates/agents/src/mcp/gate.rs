@@ -207,6 +207,7 @@ impl Gate {
             let input = record.call.input.as_deref().map(Input::from_raw);
             record.call.session.source == Source::ClaudeCode
                 && record.held.is_some()
+                && record.call.origin.is_none()
                 && plain(&record.call.tool_name).ends_with(&format!("__{}", plain(&call.name)))
                 && input.is_some_and(|input| input.is_ok_and(|input| input.is_same_as(&call.arguments)))
         }))

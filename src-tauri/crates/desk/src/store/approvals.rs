@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use rusqlite::{Row, params};
-use sayso_policy::Effect;
+use sayso_policy::{Effect, Verdict};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -33,13 +33,15 @@ impl Store {
     }
 
     pub fn next_deadline(&self) -> Result<Option<Timestamp>> {
-        let sql = "SELECT expires_at FROM approvals WHERE decision IS NULL ORDER BY expires_at LIMIT 1";
+        let sql = "SELECT expires_at FROM approvals WHERE decision IS NULL
+            AND terms ->> 'team' IS NOT 'mirrored' ORDER BY expires_at LIMIT 1";
         self.one(sql, [], |row| Ok(row.get::<_, Time>(0)?.0))
     }
 
     pub fn overdue(&self, now: Timestamp) -> Result<Vec<(CallId, String)>> {
         self.all(
-            "SELECT call, id FROM approvals WHERE decision IS NULL AND expires_at <= ?",
+            "SELECT call, id FROM approvals WHERE decision IS NULL AND expires_at <= ?
+                AND terms ->> 'team' IS NOT 'mirrored'",
             [Time(now)],
             call_and_id,
         )
@@ -71,23 +73,35 @@ impl Write<'_> {
         terms: Hold,
         expires_at: Timestamp,
     ) -> Result<()> {
-        let detail = json!({ "approval_id": ticket.approval_id, "expires_at": expires_at }).to_string();
+        let judged = (self.judged(judgement)?, &judgement.verdict);
+        self.insert_entry((ticket.call, &ticket.approval_id), route, judged, terms, expires_at)
+    }
+
+    pub(super) fn insert_entry(
+        &self,
+        (call, approval_id): (CallId, &str),
+        route: Route,
+        (judged, verdict): (Event, &Verdict),
+        terms: Hold,
+        expires_at: Timestamp,
+    ) -> Result<()> {
+        let detail = json!({ "approval_id": approval_id, "expires_at": expires_at }).to_string();
         let held = self.append(&Event {
             kind: "held",
-            call: Some(ticket.call),
+            call: Some(call),
             effect: Some(Effect::Ask.as_str()),
             detail: &detail,
-            ..self.judged(judgement)?
+            ..judged
         })?;
         self.run(
             "INSERT INTO approvals VALUES (?, ?, ?, NULL, ?, ?, ?, ?)",
             params![
-                ticket.call,
-                ticket.approval_id,
+                call,
+                approval_id,
                 held,
                 Time(expires_at),
                 route.has_waiter(),
-                Json(&judgement.verdict),
+                Json(verdict),
                 Json(terms)
             ],
         )?;
@@ -118,7 +132,10 @@ impl Write<'_> {
     }
 
     pub(super) fn post(&self, call: CallId) -> Result<()> {
-        self.run("INSERT OR IGNORE INTO outbox VALUES (?)", [call]).map(drop)
+        // Another machine's call gets its answer there.
+        let sql =
+            "INSERT OR IGNORE INTO outbox SELECT seq FROM log WHERE seq = ? AND detail ->> 'origin' IS NULL";
+        self.run(sql, [call]).map(drop)
     }
 
     pub fn log_delivery(&self, call: CallId, delivery: &Delivery) -> Result<()> {

@@ -18,6 +18,12 @@ pub(super) struct CallDetail {
     /// What a denial tells the agent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// On a call from another machine, its name there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
+    /// On such a call, the version and hash of the policy that judged it there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub judged_under: Option<(u64, String)>,
 }
 
 fn is_reply(route: &Route) -> bool {
@@ -34,7 +40,7 @@ impl CallDetail {
     ) -> Option<WriteBack> {
         let outcome = Outcome::of(effect).filter(|_| self.route != Route::Platform)?;
         let answer = WriteBack::new(tool_use_id, outcome, cause, Denial::Policy, self.message.as_deref());
-        Some(WriteBack { wrote_back: self.route.has_waiter(), ..answer })
+        Some(WriteBack { wrote_back: self.route != Route::Outbox, ..answer })
     }
 }
 
@@ -50,8 +56,13 @@ impl Write<'_> {
         let verdict = &judgement.verdict;
         let without_rule = || verdict.rule_id.is_none().then(|| verdict.reason.clone());
         let message = (verdict.effect == Effect::Deny).then(|| verdict.message.clone().or_else(without_rule));
-        let detail =
-            CallDetail { context: request.context.clone(), route: request.route, message: message.flatten() };
+        let detail = CallDetail {
+            context: request.context.clone(),
+            route: request.route,
+            message: message.flatten(),
+            origin: None,
+            judged_under: None,
+        };
         let source = Word(request.call.source).text();
         let call = CallId(self.append(&Event {
             kind: "call",

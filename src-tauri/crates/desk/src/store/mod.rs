@@ -10,7 +10,9 @@ mod policies;
 mod prune;
 mod records;
 mod review;
+pub(crate) mod roster;
 mod sessions;
+pub(crate) mod team;
 mod verify;
 
 use std::ops::Deref;

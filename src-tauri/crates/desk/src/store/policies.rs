@@ -14,7 +14,7 @@ impl Store {
 }
 
 impl Write<'_> {
-    /// Keeps the text if it is new, and makes it the last good one unless it only stands in for a broken file.
+    /// Keeps the text if it is new, and makes it the last good one unless it is the team's or stands in for a broken file.
     pub fn use_policy(&self, current: &PolicyInForce) -> Result<(i64, Hash)> {
         let (policy, hash) = (&current.policy, current.hash);
         let known = self.one(
@@ -33,7 +33,7 @@ impl Write<'_> {
                 (self.connection.last_insert_rowid(), false)
             }
         };
-        if !is_last_good && current.broken.is_none() {
+        if !is_last_good && current.broken.is_none() && !current.is_teams {
             self.run("UPDATE head SET last_good_policy = ?", [id])?;
         }
         Ok((id, hash))

@@ -22,6 +22,8 @@ const COLUMNS: &str = "c.seq, c.at, c.tool_use_id, c.tool_name, c.detail,
     a.id AS approval_id, h.at AS created_at, a.expires_at, a.verdict, a.terms,
     d.at AS decided_at, d.effect AS outcome, d.reason_code AS decision_code, d.detail AS decision_detail,
     (SELECT detail FROM log WHERE call = c.seq AND kind = 'delivery' ORDER BY seq DESC) AS delivery,
+    iif(a.call, (SELECT json_group_array(json(detail)) FROM log WHERE call = c.seq AND kind = 'approval'), NULL)
+        AS approvals,
     c.input";
 
 const TABLES: &str = "log c
@@ -134,6 +136,7 @@ fn read_record(row: &Row) -> rusqlite::Result<Record> {
 fn read_call(row: &Row, detail: &CallDetail) -> rusqlite::Result<LoggedCall> {
     let input = row.get::<_, Option<String>>("input")?.map(RawValue::from_string).transpose();
     let policy_hash = row.get::<_, Option<[u8; 32]>>("policy_hash")?;
+    let (their_version, their_hash) = detail.judged_under.clone().unzip();
     Ok(LoggedCall {
         id: row.get("seq")?,
         at: row.get::<_, Time>("at")?.0,
@@ -145,8 +148,9 @@ fn read_call(row: &Row, detail: &CallDetail) -> rusqlite::Result<LoggedCall> {
         effect: row.get::<_, Word<_>>("effect")?.0,
         rule_id: row.get("rule_id")?,
         reason_code: row.get("reason_code")?,
-        policy_version: row.get::<_, Option<i64>>("policy_version")?.map(i64::unsigned_abs),
-        policy_hash: policy_hash.map(|hash| blake3::Hash::from_bytes(hash).to_string()),
+        policy_version: row.get::<_, Option<i64>>("policy_version")?.map(i64::unsigned_abs).or(their_version),
+        policy_hash: policy_hash.map(|hash| blake3::Hash::from_bytes(hash).to_string()).or(their_hash),
+        origin: detail.origin.clone(),
         context: detail.context.clone(),
         route: detail.route,
     })
@@ -159,6 +163,7 @@ fn read_held(row: &Row, approval_id: String, status: Status) -> rusqlite::Result
         created_at: row.get::<_, Time>("created_at")?.0,
         expires_at: row.get::<_, Time>("expires_at")?.0,
         verdict: row.get::<_, Json<_>>("verdict")?.0,
+        approved_by: super::team::standing_approvals(row.get::<_, Json<_>>("approvals")?.0),
         terms: row.get::<_, Json<_>>("terms")?.0,
     })
 }

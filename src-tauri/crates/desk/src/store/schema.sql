@@ -3,9 +3,10 @@
 CREATE TABLE head (
     seq INTEGER NOT NULL,
     hash BLOB NOT NULL,
-    last_good_policy INTEGER
+    last_good_policy INTEGER,
+    sent_to_team INTEGER NOT NULL
 ) STRICT;
-INSERT INTO head VALUES (0, zeroblob(32), NULL);
+INSERT INTO head VALUES (0, zeroblob(32), NULL, 0);
 
 CREATE TABLE policies (
     id INTEGER PRIMARY KEY,

@@ -45,10 +45,10 @@ impl Store {
         )
     }
 
-    /// A repeat that was refused points at the call it repeats, and does not count.
+    /// A repeat that was refused points at the call it repeats, and does not count. Nor does another machine's call.
     fn earlier_call(&self, session: i64, tool_use_id: &str) -> Result<Option<Record>> {
         let sql = "SELECT seq FROM log INDEXED BY log_by_id
-            WHERE tool_use_id = ? AND session = ? AND call IS NULL ORDER BY seq DESC";
+            WHERE tool_use_id = ? AND session = ? AND call IS NULL AND detail ->> 'origin' IS NULL ORDER BY seq DESC";
         let call = self.one(sql, params![tool_use_id, session], |row| row.get::<_, CallId>(0))?;
         call.map_or(Ok(None), |call| self.record(call))
     }

@@ -128,6 +128,14 @@ impl Followed {
             Judgement::without_policy(Verdict::without_rule(effect, code, reason))
         };
         let (route, judgement) = match (state, &tool_use.input) {
+            (State::Waiting, _)
+                if desk.team_watches(&self.link.connection, &self.id, call.agent_id.as_deref())? =>
+            {
+                (
+                    Route::Platform,
+                    own(Effect::Ask, "shared_desk", "The team's shared desk answers it.".to_owned()),
+                )
+            }
             (State::Waiting, Err(error)) => {
                 let (route, effect) =
                     if observing { (Route::Platform, Effect::Ask) } else { (Route::Outbox, Effect::Deny) };
