@@ -53,6 +53,7 @@ async function timeStreamedCalls({ machine, server, active }) {
   report("streamed call to the queue, median", median(arrivals), "ms");
   report("of which the `sayso show` that finds it, median", median(looks), "ms");
   report("streamed call to the queue, 95th percentile", percentile(arrivals, 0.95), "ms", { atMost: 50 });
+  report("decision to the server, median", median(answers), "ms");
   report("decision to the server, 95th percentile", percentile(answers, 0.95), "ms", { atMost: 20 });
 }
 
