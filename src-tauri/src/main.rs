@@ -18,6 +18,8 @@ use tauri::{AppHandle, Emitter, Manager, RunEvent};
 use crate::attention::Attendant;
 
 fn main() -> anyhow::Result<()> {
+    #[cfg(target_os = "linux")]
+    draw_without_the_gpu();
     let home = Home::from_env()?;
     let app = system::with_plugins(tauri::Builder::default(), &home)
         .invoke_handler(tauri::generate_handler![request])
@@ -30,6 +32,18 @@ fn main() -> anyhow::Result<()> {
         }
     });
     Ok(())
+}
+
+/// A page of text gains nothing from WebKit's GPU renderer, which starts slowly, takes much memory and leaves
+/// the window blank with some drivers.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "WebKit offers this switch only as an environment variable")]
+fn draw_without_the_gpu() {
+    const SWITCH: &str = "WEBKIT_DISABLE_DMABUF_RENDERER";
+    if std::env::var_os(SWITCH).is_none() {
+        // SAFETY: no other thread has been started yet.
+        unsafe { std::env::set_var(SWITCH, "1") };
+    }
 }
 
 fn start(app: &AppHandle, home: Home) -> anyhow::Result<()> {

@@ -41,7 +41,7 @@ export class Desktop {
     this.folder = mkdtempSync(join(tmpdir(), "sayso-desktop-"));
     this.env = { XDG_RUNTIME_DIR: this.folder, XDG_CACHE_HOME: join(this.folder, "cache"), NO_AT_BRIDGE: "1", LANG: "C.UTF-8" };
     const firstLine = async (...command) => (await once(this.#spawn(...command), "data"))[0].trim();
-    const screen = ["-screen", "0", "1640x900x24", "-nolisten", "tcp", "-noreset"];
+    const screen = ["-screen", "0", "1640x900x24", "-nolisten", "tcp", "-noreset", "-fbdir", this.folder];
     // Two network namespaces would each find the same number free, and share its socket file.
     const number = 100 + (process.pid % 50_000);
     this.env.DISPLAY = `:${await firstLine("Xvfb", [`:${number}`, "-displayfd", "1", ...screen])}`;
@@ -144,6 +144,14 @@ export class Window {
     return Number(readFileSync(`/proc/${this.#driver.pid}/task/${this.#driver.pid}/children`, "utf8").split(" ")[0]);
   }
 
+  get isRunning() {
+    try {
+      return !/^State:\s+Z/m.test(readFileSync(`/proc/${this.pid}/status`, "utf8"));
+    } catch {
+      return false;
+    }
+  }
+
   async #send(method, path, body) {
     const response = await fetch(this.#session + path, { method, body: body && JSON.stringify(body), signal: AbortSignal.timeout(120_000) });
     const { value } = await response.json();
@@ -223,9 +231,27 @@ export class Window {
     return this.desktop.run("xdotool", "type", "--delay", delayMs, "--", text);
   }
 
+  /** Picks an option, by its text, in the list with this label. */
+  async choose(label, text) {
+    const pick = (list, text) => {
+      list.value = [...list.options].find((option) => option.text === text).value;
+      list.dispatchEvent(new Event("change", { bubbles: true }));
+    };
+    await this.evaluate(pick, await this.find(`select[aria-label="${label}"]`), text);
+  }
+
+  /** Resolves to the window's X id, or to false. */
+  isVisible() {
+    return this.desktop.run("xdotool", "search", "--onlyvisible", "--name", "^Sayso").catch(() => false);
+  }
+
   async #id() {
-    const search = () => this.desktop.run("xdotool", "search", "--onlyvisible", "--name", "^Sayso").catch(() => false);
-    return (await until("the window", search)).split("\n")[0];
+    return (await until("the window", () => this.isVisible())).split("\n")[0];
+  }
+
+  /** Presses the window's close button. */
+  async close() {
+    await this.desktop.run("python3", join(REPO, "tests/window/close_window.py"), await this.#id());
   }
 
   /** No window manager runs, so nothing else would hand it the keyboard. */

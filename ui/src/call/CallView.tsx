@@ -16,7 +16,7 @@ import { baseName, toolLabel } from "../text/format";
 import { Text } from "../text/Text";
 import { InputView } from "./InputView";
 import { OutOfView } from "./OutOfView";
-import { Conversation, EarlierCalls, Facts } from "./Surroundings";
+import { Background, Conversation } from "./Surroundings";
 import { ToolIcon } from "./ToolIcon";
 import { Why } from "./Why";
 
@@ -111,13 +111,8 @@ function Body({ call, raw, children, onOpen }: Props & { raw: boolean }) {
         </div>
         {children}
         <Conversation call={call} />
-        <HostedSequel call={call} />
-        {hasPaused && (
-          <>
-            <Facts call={call} />
-            <EarlierCalls call={call} onOpen={onOpen} />
-          </>
-        )}
+<HostedSequel call={call} />
+{hasPaused && <Background call={call} onOpen={onOpen} />}
       </div>
       <OutOfView content={input} />
     </div>

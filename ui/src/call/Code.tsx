@@ -1,11 +1,11 @@
 import { UnfoldVertical } from "lucide-react";
-import { lazy, type ReactNode, Suspense, useMemo, useState } from "react";
+import { type ReactNode, useMemo, useState } from "react";
 
 import { count } from "../text/format";
 import { Text } from "../text/Text";
 import { fold, type Line, toLines } from "./lines";
+import { LongCode } from "./LongCode";
 
-const LongCode = lazy(() => import("./LongCode"));
 const MOST_DRAWN_AT_ONCE = 400;
 
 interface Props {
@@ -70,9 +70,7 @@ export function Code({ lines, rows = 24, paint = emphasised }: Props) {
           {lines.slice(-folded.tail).map(draw)}
         </>
       ) : lines.length > MOST_DRAWN_AT_ONCE ? (
-        <Suspense>
-          <LongCode lines={lines} draw={draw} />
-        </Suspense>
+        <LongCode lines={lines} draw={draw} />
       ) : (
         lines.map(draw)
       )}

@@ -7,7 +7,7 @@ import { type Line, rowsOf } from "./lines";
 const ROW_HEIGHT = 20;
 
 /** Draws only the lines in view, so that megabytes scroll freely. */
-export default function LongCode({ lines, draw }: { lines: Line[]; draw: (line: Line) => ReactNode }) {
+export function LongCode({ lines, draw }: { lines: Line[]; draw: (line: Line) => ReactNode }) {
   const scroller = useRef<HTMLDivElement>(null);
   const list = useVirtualizer({
     count: lines.length,

@@ -2,6 +2,7 @@ import { useState } from "react";
 
 import type { CallDetail } from "../../generated/CallDetail";
 import type { CallId } from "../../generated/CallId";
+import type { Row } from "../../generated/Row";
 import { Section } from "../design/Page";
 import { sourceOf } from "../queue/sessions";
 import { count, toolLabel } from "../text/format";
@@ -42,19 +43,12 @@ export function Conversation({ call: { conversation } }: { call: CallDetail }) {
   );
 }
 
-export function EarlierCalls({ call, onOpen }: { call: CallDetail; onOpen?: (id: CallId) => void }) {
-  const { source, id } = call.session;
-  const { reply } = useReply("timeline", {
-    source,
-    session_id: id,
-    before: call.row.id,
-    limit: EARLIER_CALLS,
-  });
-  if (!reply?.length) return null;
+function EarlierCalls({ rows, onOpen }: { rows: Row[]; onOpen?: (id: CallId) => void }) {
+  if (rows.length === 0) return null;
   return (
     <Section title="Just before, in this session">
       <ul className="earlier">
-        {reply.map((row) => (
+        {rows.map((row) => (
           <li key={row.id}>
             <button type="button" disabled={!onOpen} onClick={() => onOpen?.(row.id)}>
               <span className="truncate soft">
@@ -72,7 +66,7 @@ export function EarlierCalls({ call, onOpen }: { call: CallDetail; onOpen?: (id:
   );
 }
 
-export function Facts({ call }: { call: CallDetail }) {
+function Facts({ call }: { call: CallDetail }) {
   const { session, context, conversation } = call;
   const facts = {
     Source: sourceOf(session.source).label,
@@ -109,5 +103,22 @@ export function Facts({ call }: { call: CallDetail }) {
         )}
       </dl>
     </Section>
+  );
+}
+
+export function Background({ call, onOpen }: { call: CallDetail; onOpen?: (id: CallId) => void }) {
+  const { source, id } = call.session;
+  const { reply, stale } = useReply("timeline", {
+    source,
+    session_id: id,
+    before: call.row.id,
+    limit: EARLIER_CALLS,
+  });
+  if (stale) return null;
+  return (
+    <>
+      <EarlierCalls rows={reply ?? []} onOpen={onOpen} />
+      <Facts call={call} />
+    </>
   );
 }

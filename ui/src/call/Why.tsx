@@ -1,11 +1,14 @@
-import type { ReactNode } from "react";
+import { useState } from "react";
 
 import type { CallDetail } from "../../generated/CallDetail";
+import type { CallId } from "../../generated/CallId";
 import type { Context } from "../../generated/Context";
 import type { Delivery } from "../../generated/Delivery";
 import { Notice } from "../design/Notice";
 import { Text } from "../text/Text";
 import { Ago } from "../text/time";
+import { useReply } from "../useReply";
+import { CodeText } from "./Code";
 import { STANDINGS } from "./standings";
 
 const AUTO_VERDICTS = new Map([
@@ -63,14 +66,22 @@ const CHANNELS: Record<string, string> = {
   platform: " through another client",
 };
 
-function Reason({ label, children }: { label: string; children?: string | null | false }) {
+function Reason({ label, children }: { label?: string; children?: string | null | false }) {
   if (!children) return null;
   return (
-    <div className="reason">
-      <dt>{label}</dt>
-      <dd>
-        <Text>{children}</Text>
-      </dd>
+    <p className="reason">
+      {label && <span className="faint">{label}: </span>}
+      <Text>{children}</Text>
+    </p>
+  );
+}
+
+function RuleText({ id }: { id: CallId }) {
+  const { reply, error, stale } = useReply("rule", { id });
+  if (!reply) return stale ? null : <Reason>{error ?? "This rule is not in the policy's text."}</Reason>;
+  return (
+    <div className="framed rule-text">
+      <CodeText text={reply} rows={16} />
     </div>
   );
 }
@@ -100,8 +111,11 @@ function headline({ row, decision, channel }: CallDetail): string {
 }
 
 /** Where the call stands and why, in Sayso's own words. */
-export function Why({ call }: { call: CallDetail }): ReactNode {
+export function Why({ call }: { call: CallDetail }) {
   const { row, verdict, decision, delivery, channel } = call;
+  const [showsRule, setShowsRule] = useState(false);
+  const repeatsHeadline =
+    row.standing === "waiting" && verdict?.reason === `The rule ${row.rule_id} matches this call.`;
   const { tone, icon } = STANDINGS[row.standing];
   const wasAnsweredHere =
     (row.standing === "approved" || row.standing === "denied") &&
@@ -116,27 +130,36 @@ export function Why({ call }: { call: CallDetail }): ReactNode {
           <strong className="grow">
             <Text>{headline(call)}</Text>
           </strong>
+          {row.rule_id && (
+            <button
+              type="button"
+              className="link"
+              aria-expanded={showsRule}
+              onClick={() => setShowsRule(!showsRule)}
+            >
+              {showsRule ? "Hide the rule" : "Show the rule"}
+            </button>
+          )}
           {decision && (
             <span className="hint">
               <Ago timestamp={decision.decided_at} />
             </span>
           )}
         </div>
-        <dl>
-          <Reason label="Result">{wasAnsweredHere && deliveryWords(delivery)}</Reason>
-          <Reason label="Cause">
-            {row.standing === "withdrawn" && delivery?.state === "gone" && delivery.why}
-          </Reason>
-          <Reason label="Message">{decision?.message}</Reason>
-          <Reason label="Note">{decision?.note}</Reason>
-          <Reason label="Policy">{verdict?.reason ?? call.told}</Reason>
-          <Reason label="Platform">{platformWords(call.context)}</Reason>
-          <Reason label="Also open">
-            {row.standing === "waiting" &&
-              call.open_elsewhere &&
-              `In ${call.session.source === "managed" ? "the platform's other clients" : "the agent's terminal"}. The first answer wins.`}
-          </Reason>
-        </dl>
+
+        <Reason>{wasAnsweredHere && deliveryWords(delivery)}</Reason>
+        <Reason>{row.standing === "withdrawn" && delivery?.state === "gone" && delivery.why}</Reason>
+        <Reason label="Message">{decision?.message}</Reason>
+        <Reason label="Private note">{decision?.note}</Reason>
+        <Reason>{!repeatsHeadline && verdict?.reason}</Reason>
+        <Reason label="The agent was told">{!verdict && call.told}</Reason>
+        <Reason label="Platform">{platformWords(call.context)}</Reason>
+        <Reason>
+          {row.standing === "waiting" &&
+            call.open_elsewhere &&
+            `It is also open in ${call.session.source === "managed" ? "the platform's other clients" : "the agent's terminal"}. The first answer wins.`}
+        </Reason>
+        {showsRule && <RuleText id={row.id} />}
       </Notice>
     </div>
   );

@@ -1,5 +1,5 @@
 import { Clock, Plus } from "lucide-react";
-import { Suspense, useLayoutEffect, useRef, useState } from "react";
+import { Suspense, useDeferredValue, useLayoutEffect, useRef, useState } from "react";
 
 import type { CallDetail } from "../../generated/CallDetail";
 import type { Decide } from "../../generated/Decide";
@@ -34,6 +34,7 @@ export function Actions({ call, isCurrent, onAnswered }: Props) {
   const [isPressed, setPressed] = useState(false);
   const [isSending, setSending] = useState(false);
   const [dialog, setDialog] = useState<AnswerDialog>();
+  const loadedDialog = useDeferredValue(dialog);
   const { shows, pane } = useQueue();
   const isInBatch = useQueue((state) => state.picked.length > 0);
   const permitted = useShell((state) => state.status?.permitted);
@@ -155,7 +156,7 @@ export function Actions({ call, isCurrent, onAnswered }: Props) {
         )
       )}
       <Suspense>
-        {dialog && (
+        {dialog && loadedDialog && (
           <dialog.component call={call} onClose={() => setDialog(undefined)} onAnswered={onAnswered} />
         )}
       </Suspense>

@@ -30,7 +30,7 @@ interface Props {
 }
 
 /** Shows each selected call whole, and then answers them together. */
-export default function Batch({ ids, outcome, onAnswered, onClose }: Props) {
+export function Batch({ ids, outcome, onAnswered, onClose }: Props) {
   const [calls, setCalls] = useState<CallDetail[]>();
   const [isSending, setSending] = useState(false);
   const picked = useQueue((state) => state.picked);

@@ -1,15 +1,7 @@
 import "./queue.css";
 
-import {
-  ArrowLeft,
-  CheckCheck,
-  CircleAlert,
-  CircleDashed,
-  MousePointerClick,
-  SearchX,
-  X,
-} from "lucide-react";
-import { lazy, Suspense, useMemo, useState } from "react";
+import { ArrowLeft, CheckCheck, CircleAlert, CircleDashed, MousePointerClick, SearchX, X } from "lucide-react";
+import { useMemo, useState } from "react";
 
 import type { CallId } from "../../generated/CallId";
 import type { Outcome } from "../../generated/Outcome";
@@ -22,14 +14,13 @@ import { useMayMissCalls } from "../hosted/store";
 import { useCommands } from "../keys/commands";
 import { useShell } from "../shell/store";
 import { count } from "../text/format";
+import { Welcome } from "../welcome/Welcome";
 import { Actions } from "./Actions";
+import { Batch } from "./Batch";
 import { List } from "./List";
 import { ListHeader } from "./ListHeader";
 import { MOST_PICKED, select, showSession, togglePick, useQueue } from "./store";
 import { useItems } from "./useItems";
-
-const Welcome = lazy(() => import("../welcome/Welcome"));
-const Batch = lazy(() => import("./Batch"));
 
 function CallPane({ id, onAnswered }: { id: CallId; onAnswered: (id: CallId) => void }) {
   const { call, error, stale } = useCall(id);
@@ -174,11 +165,8 @@ function Triage() {
           )
         )}
       </section>
-      <Suspense>
-        {batch && (
-          <Batch {...batch} onAnswered={() => moveOn(batch.ids)} onClose={() => setBatch(undefined)} />
-        )}
-      </Suspense>
+
+      {batch && <Batch {...batch} onAnswered={() => moveOn(batch.ids)} onClose={() => setBatch(undefined)} />}
     </div>
   );
 }

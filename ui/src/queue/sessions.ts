@@ -9,7 +9,7 @@ import { useQueue } from "./store";
 const SOURCES: Record<string, { label: string; icon: LucideIcon }> = {
   "claude-code": { label: "Claude Code", icon: SquareTerminal },
   managed: { label: "Hosted session", icon: Cloud },
-  ask: { label: "A program, through sayso ask", icon: Bot },
+  ask: { label: "sayso ask", icon: Bot },
   mcp: { label: "MCP client", icon: Bot },
   codex: { label: "Codex", icon: SquareTerminal },
   gemini: { label: "Gemini CLI", icon: SquareTerminal },

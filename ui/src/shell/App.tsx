@@ -1,7 +1,7 @@
 import "./shell.css";
 
 import { CircleAlert } from "lucide-react";
-import { Component, lazy, type ReactNode, Suspense, useState } from "react";
+import { Component, lazy, type ReactNode, Suspense, useDeferredValue, useState } from "react";
 
 import { Button } from "../design/Button";
 import { Empty } from "../design/Page";
@@ -40,8 +40,11 @@ class Guarded extends Component<{ children: ReactNode }, { why?: string }> {
 }
 
 export function App() {
-  const { status, failure, screen, sidebarOpen } = useShell();
-  const [overlay, setOverlay] = useState<"palette" | "keys">();
+  const { status, failure, screen: wantedScreen, sidebarOpen } = useShell();
+  const [wantedOverlay, setOverlay] = useState<"palette" | "keys">();
+  // Deferred, what loads lazily shows as soon as it is there. React holds anything else back for 300 ms.
+  const screen = useDeferredValue(wantedScreen);
+  const overlay = useDeferredValue(wantedOverlay) && wantedOverlay;
   const screens = SCREENS.filter(({ needs }) => status?.permitted.includes(needs));
   const current = screens.find(({ id }) => id === screen) ?? screens[0];
   const mayChangeTheme = usePermitted("set_preferences");
@@ -82,11 +85,11 @@ export function App() {
       <div className="scrim" onClick={() => useShell.setState({ sidebarOpen: false })} />
       <main className="stage">
         <Banners status={status} />
-        <Guarded key={`${current.id} ${status.sample}`}>
-          <Suspense>
+        <Suspense>
+          <Guarded key={`${current.id} ${status.sample}`}>
             <current.component />
-          </Suspense>
-        </Guarded>
+          </Guarded>
+        </Suspense>
       </main>
       <Suspense>
         {overlay === "palette" && <Palette onClose={() => setOverlay(undefined)} />}

@@ -2,7 +2,7 @@ import { useEffect, useReducer } from "react";
 
 const UNITS = [
   ["d", 86_400_000, 2],
-  ["h", 3_600_000, 2],
+  ["h", 3_600_000, 1.5],
   ["min", 60_000, 1],
 ] as const;
 
@@ -12,7 +12,7 @@ function unitFor(milliseconds: number): readonly [string, number, ...unknown[]] 
 
 export function duration(milliseconds: number): string {
   const [name, size] = unitFor(milliseconds);
-  return `${Math.max(0, Math.floor(milliseconds / size))} ${name}`;
+  return `${Math.max(0, (size > 60_000 ? Math.round : Math.floor)(milliseconds / size))} ${name}`;
 }
 
 export function dateAndTime(timestamp: string): string {

@@ -39,7 +39,7 @@ async function connectClaudeCode(): Promise<void> {
   toast("Claude Code is connected. Its next session asks here.", "allow");
 }
 
-export default function Welcome() {
+export function Welcome() {
   const [isConnectingHosted, setConnectingHosted] = useState(false);
   const [failure, setFailure] = useState<string>();
   const attempt = (action: () => Promise<void>) => () =>

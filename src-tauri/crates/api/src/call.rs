@@ -5,8 +5,9 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use sayso_desk::{CallId, Channel, Context, Conversation, Decision, Delivery, Record, Session};
-use sayso_policy::{Source, Verdict};
+use sayso_policy::{Policy, Source, Verdict};
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use ts_rs::TS;
 
 use crate::{Access, Result, Row, Scene};
@@ -82,6 +83,18 @@ pub fn detail(scene: &Scene, which: WhichCall) -> Result<CallDetail> {
         told: write_back.and_then(|write_back| write_back.message),
         present_file,
     })
+}
+
+/// The rule that held or decided a call, as the policy had it then, with one key on each line.
+pub fn rule(scene: &Scene, which: WhichCall) -> Result<Option<String>> {
+    let call = scene.desk.record(which.id)?.call;
+    let text = call.policy_hash.map(|hash| scene.desk.policy_with_hash(&hash)).transpose()?.flatten();
+    let rules = text.and_then(|text| Policy::parse(&text).ok()).map(|policy| policy.rules_in_force());
+    let found =
+        rules.into_iter().flatten().find(|summary| summary.rule["id"].as_str() == call.rule_id.as_deref());
+    let lines =
+        |rule: &Map<String, Value>| rule.iter().map(|(key, value)| format!("{key}: {value}\n")).collect();
+    Ok(found.and_then(|summary| summary.rule.as_object().map(lines)))
 }
 
 fn present_file(record: &Record) -> Option<PresentFile> {

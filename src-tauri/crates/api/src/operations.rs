@@ -48,6 +48,7 @@ operations! {
     Review search(queue::Search) -> Vec<sayso_desk::CallId> = queue::search;
     Review timeline(queue::Timeline) -> Vec<Row> = queue::timeline;
     Review call(call::WhichCall) -> call::CallDetail = call::detail;
+    Review rule(call::WhichCall) -> Option<String> = call::rule;
     Review decide(answer::Decide) -> Vec<answer::Refused> = answer::decide;
     Review extend(answer::Extend) -> jiff::Timestamp = answer::extend;
 

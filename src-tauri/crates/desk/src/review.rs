@@ -32,6 +32,11 @@ impl Desk {
         self.store.recently_settled(limit)
     }
 
+    /// The text of a policy that calls were judged under, by the hash in their records.
+    pub fn policy_with_hash(&self, hash: &str) -> Result<Option<String>> {
+        self.store.policy_with_hash(hash)
+    }
+
     pub fn sessions_waiting_in_terminal(&self) -> Result<Vec<Session>> {
         self.store.sessions_waiting_in_terminal()
     }

@@ -4,7 +4,7 @@ import type { Effect } from "../../../generated/Effect";
 import type { Part } from "../../../generated/Part";
 import { Badge } from "../../design/Notice";
 import { count } from "../../text/format";
-import { Text } from "../../text/Text";
+import { Text, visible } from "../../text/Text";
 import { CodeText } from "../Code";
 import { EFFECTS } from "../effects";
 import type { Line } from "../lines";
@@ -22,9 +22,20 @@ interface Stretch {
   name: string;
 }
 
+const VERBS: Partial<Record<Part["kind"], string>> = { read: "reads ", write: "changes " };
+
+/** A part that merely falls to the policy's default is shown as having no rule, so that a held one stands out. */
+function effectOf(part: Part): Effect {
+  return part.rule_id === null && part.kind !== "unknown" ? "inherit" : part.effect;
+}
+
+function isFlagged(part: Part): boolean {
+  return effectOf(part) === "ask" || effectOf(part) === "deny";
+}
+
 /** The parts that need a look, with their spans moved from UTF-8 bytes to UTF-16 units. */
 function marksOf(command: string, parts: Part[]): Stretch[] {
-  const marked = parts.filter(({ effect }) => effect === "ask" || effect === "deny");
+  const marked = parts.filter(isFlagged);
   if (marked.length === 0) return [];
   const bytes = new TextEncoder().encode(command);
   const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
@@ -67,28 +78,39 @@ function shortened(text: string): string {
   return `${text.slice(0, 200)} … ${count(text.length - 260, "character")} … ${text.slice(-60)}`;
 }
 
+function PartLine({ part }: { part: Part }) {
+  const { label, tone, icon } = EFFECTS[effectOf(part)];
+  const saysMore = part.kind !== "command" || part.is_doubt;
+  return (
+    <li title={visible(part.reason)}>
+      <Badge tone={tone} icon={icon}>
+        {label}
+      </Badge>
+      <code>
+        <span className="faint">{VERBS[part.kind]}</span>
+        <Text>{shortened(part.text)}</Text>
+      </code>
+      <span className="hint">
+        <Text>{part.rule_id ?? (saysMore ? part.reason : "")}</Text>
+      </span>
+    </li>
+  );
+}
+
 function Parts({ parts }: { parts: Part[] }) {
   const [most, setMost] = useState(MOST_PARTS);
   // When some must be left out, the strictest stay, so that harmless ones cannot crowd them out.
   const shown = useMemo(() => {
-    const strictFirst = parts.toSorted((a, b) => STRICTNESS.indexOf(b.effect) - STRICTNESS.indexOf(a.effect));
+    const strictFirst = parts.toSorted(
+      (a, b) => STRICTNESS.indexOf(effectOf(b)) - STRICTNESS.indexOf(effectOf(a)),
+    );
     const kept = new Set(strictFirst.slice(0, most));
     return parts.filter((part) => kept.has(part));
   }, [parts, most]);
   return (
     <ul className="parts" aria-label="Parts of the command">
       {shown.map((part, index) => (
-        <li key={index}>
-          <Badge tone={EFFECTS[part.effect].tone} icon={EFFECTS[part.effect].icon}>
-            {EFFECTS[part.effect].label}
-          </Badge>
-          <code>
-            <Text>{shortened(part.text)}</Text>
-          </code>
-          <span className="hint">
-            {part.effect !== "inherit" && <Text>{part.rule_id ?? part.reason}</Text>}
-          </span>
-        </li>
+        <PartLine key={index} part={part} />
       ))}
       {shown.length < parts.length && (
         <li>
@@ -106,7 +128,7 @@ export function Shell({ command, parts }: { command: string; parts: Part[] }) {
   return (
     <div className="framed command">
       <CodeText text={command} rows={16} paint={(line) => paint(line, marks)} />
-      {parts.length > 0 && <Parts parts={parts} />}
+      {parts.some((part) => part.text !== command.trim()) && <Parts parts={parts} />}
     </div>
   );
 }

@@ -42,6 +42,10 @@ impl Store {
         self.records(&format!("c.seq IN ({calls}) ORDER BY c.seq DESC"), [limit, DENIAL_HORIZON])
     }
 
+    pub fn policy_with_hash(&self, hash: &str) -> Result<Option<String>> {
+        self.one("SELECT text FROM policies WHERE hash = unhex(?)", [hash], |row| row.get(0))
+    }
+
     pub fn sessions_waiting_in_terminal(&self) -> Result<Vec<Session>> {
         let sql = format!("SELECT {SESSION_COLUMNS} FROM sessions s WHERE waiting_in_terminal IS NOT NULL");
         self.all(&sql, [], read_session)
