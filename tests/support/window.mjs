@@ -117,7 +117,9 @@ export class Window {
   /** Starts the app, also again after `kill`. */
   async start() {
     const port = await freePort();
-    const env = { ...this.machine.env, ...this.env, TAURI_WEBVIEW_AUTOMATION: "true" };
+    // Settings asks Claude Code for its version, which must be the tests' own copy.
+    const PATH = `${join(REPO, "tests/node_modules/.bin")}:${this.machine.env.PATH}`;
+    const env = { ...this.machine.env, PATH, ...this.env, TAURI_WEBVIEW_AUTOMATION: "true" };
     // A group of its own, so that the driver, the app and the web view's processes end together.
     this.#driver = spawn("WebKitWebDriver", [`--port=${port}`, "--host=127.0.0.1"], { env, detached: true });
     this.output = "";
@@ -182,7 +184,7 @@ export class Window {
       const pattern = RegExp(text.replace(/[^\w\s]/g, "\\$&").replace(/[a-z]$/i, "$&(?![a-z])"));
       const rank = (found) => found.textContent.length - (found.closest("dialog") ? 1e9 : 0);
       return [...document.querySelectorAll(selector)]
-        .filter((found) => found.getClientRects().length && pattern.test(`${found.innerText} ${found.ariaLabel ?? ""}`))
+        .filter((found) => found.checkVisibility({ visibilityProperty: true }) && pattern.test(`${found.innerText} ${found.ariaLabel ?? ""}`))
         .sort((a, b) => rank(a) - rank(b))[0];
     };
     try {
@@ -199,6 +201,7 @@ export class Window {
 
   async click(selector, text) {
     const element = await this.find(selector, text);
+    await this.evaluate((element) => element.scrollIntoView({ block: "nearest" }), element);
     await this.#send("POST", `/element/${element[ELEMENT]}/click`, {});
   }
 
@@ -279,8 +282,11 @@ export class Window {
 
   /** Waits until the call of the selected row, which contains `text`, is shown. */
   async shown(text) {
-    const row = await this.find("[role=option][aria-selected=true]", text);
-    await this.find(`[data-call="${await this.evaluate((row) => row.dataset.id, row)}"]`);
+    const isShown = (text) => {
+      const row = document.querySelector("[role=option][aria-selected=true]");
+      return row?.textContent.includes(text) && document.querySelector(`[data-call="${row.dataset.id}"]`) !== null;
+    };
+    await until(`the call with "${text}" to be shown`, () => this.evaluate(isShown, text));
   }
 
   /** Waits until the shown call can be approved. */

@@ -113,7 +113,7 @@ test("Settings connects Claude Code, and names a fault with its remedy", async (
   mkdirSync(join(machine.project, ".claude"));
   writeFileSync(join(machine.project, ".claude/settings.json"), '{"disableAllHooks": true}');
   await window.button("Check again");
-  await window.find(".finding:has(.remedy):has(.tone-deny)", "disableAllHooks");
+  await window.find(".finding:has(.remedy):has(.tone-deny)", "switches the hooks off");
   await window.screenshot("settings-fault");
 
   await window.button("Disconnect");

@@ -105,7 +105,7 @@ test("padding hides nothing, and the window says how much is out of view", async
   const chatter = "echo harmless\n".repeat(150);
   await show("Bash", `${chatter}git push middle\n${chatter}make last`);
   assert.ok(await isInView("make last"));
-  await window.find(".parts li", "git push middle");
+  assert.match((await window.texts(".parts li"))[0], /git push middle/);
   await window.screenshot("padding");
   await window.click(".fold", "285 lines");
   await window.find(".out-of-view button", "more lines of input below");

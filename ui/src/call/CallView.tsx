@@ -111,8 +111,8 @@ function Body({ call, raw, children, onOpen }: Props & { raw: boolean }) {
         </div>
         {children}
         <Conversation call={call} />
-<HostedSequel call={call} />
-{hasPaused && <Background call={call} onOpen={onOpen} />}
+        <HostedSequel call={call} />
+        {hasPaused && <Background call={call} onOpen={onOpen} />}
       </div>
       <OutOfView content={input} />
     </div>

@@ -12,20 +12,20 @@ interface Props {
   lines: Line[];
   /** Longer text shows its start and its end, and says how much lies between. */
   rows?: number;
+  /** False for an excerpt, whose line numbers would not be the file's. */
+  numbered?: boolean;
   paint?: (line: Line) => ReactNode;
 }
 
-function emphasised({ text, emphasis }: Line): ReactNode {
-  if (!emphasis) return <Text>{text}</Text>;
-  return (
-    <>
-      <Text>{text.slice(0, emphasis[0])}</Text>
-      <mark>
-        <Text>{text.slice(...emphasis)}</Text>
-      </mark>
-      <Text>{text.slice(emphasis[1])}</Text>
-    </>
-  );
+function emphasised({ text, words = [{ text, differs: false }] }: Line): ReactNode {
+  return words.map(({ text, differs }, index) => {
+    const Tag = differs ? "mark" : "span";
+    return (
+      <Tag key={index}>
+        <Text>{text}</Text>
+      </Tag>
+    );
+  });
 }
 
 function describe(hidden: Line[]): string {
@@ -37,7 +37,7 @@ function describe(hidden: Line[]): string {
   return whole > 0 ? `${count(whole, "line")} (${characters})` : characters;
 }
 
-export function Code({ lines, rows = 24, paint = emphasised }: Props) {
+export function Code({ lines, rows = 24, numbered = true, paint = emphasised }: Props) {
   const [unfolded, setUnfolded] = useState(false);
   const folded = useMemo(() => {
     const ends = fold(lines, rows);
@@ -48,7 +48,7 @@ export function Code({ lines, rows = 24, paint = emphasised }: Props) {
 
   const draw = (line: Line, key?: number) => (
     <div key={key} className={`line ${line.change ?? ""}`}>
-      {lines.length > 1 && (
+      {numbered && lines.length > 1 && (
         <span className="line-number" data-number={line.number} style={{ width: `${digits}ch` }} />
       )}
       {isDiff && <span className="line-sign">{line.change && (line.change === "added" ? "+" : "−")}</span>}

@@ -5,8 +5,8 @@ export interface Line {
   /** Absent on the later pieces of a long line. */
   number?: number;
   change?: "added" | "removed";
-  /** The stretch of a changed line that differs from its counterpart. */
-  emphasis?: [start: number, end: number];
+  /** A changed line in pieces, with those marked that its counterpart lacks. */
+  words?: { text: string; differs: boolean }[];
   /** Stands for lines that are not drawn one by one. */
   gap?: string;
 }

@@ -17,7 +17,10 @@ export function byGroup(commands: Command[]): [string, Command[]][] {
 }
 
 export default function KeyHelp({ onClose }: { onClose: () => void }) {
-  const [commands] = useState(() => currentCommands().filter((command) => command.keys));
+  const [commands] = useState(() => {
+    const withKeys = currentCommands().filter((command) => command.keys);
+    return [...new Map(withKeys.map((command) => [command.title, command])).values()];
+  });
   return (
     <Dialog title="Keys" wide onClose={onClose}>
       <div className="key-help">

@@ -5,7 +5,7 @@ import type { CallDetail } from "../../generated/CallDetail";
 import type { Decide } from "../../generated/Decide";
 import { Button } from "../design/Button";
 import { toast, toastError } from "../design/toast";
-import { useCommands } from "../keys/commands";
+import { type Command, useCommands } from "../keys/commands";
 import { isDeliberate } from "../keys/typing";
 import { useShell } from "../shell/store";
 import { useObstacle } from "../team/review";
@@ -19,6 +19,20 @@ import { Denial } from "./Denial";
 import { useQueue } from "./store";
 
 const NARROW = matchMedia("(max-width: 700px)");
+
+const group = "Answer";
+const APPROVE = { title: "Approve", group, keys: ["A"] };
+const DENY = { title: "Deny with a message", group, keys: ["D"] };
+const EXTEND = { title: "Give 15 more minutes", group, keys: ["E"] };
+
+/** For the key help, which lists them also while there is no call to answer. */
+export const ANSWER_KEYS: Command[] = [
+  APPROVE,
+  DENY,
+  { title: "Send the denial", group, keys: ["Ctrl+Enter"] },
+  ...ANSWER_DIALOGS.map(({ title, key }) => ({ title, group, keys: [key] })),
+  EXTEND,
+].map((command) => ({ ...command, disabled: true, run: () => {} }));
 
 interface Props {
   call: CallDetail;
@@ -92,11 +106,10 @@ export function Actions({ call, isCurrent, onAnswered }: Props) {
     action();
   };
   const dialogs = ANSWER_DIALOGS.filter(({ needs }) => permitted?.includes(needs) && !row.review?.is_teams);
-  const [group, disabled] = ["Answer", !isOpen || isInBatch];
+  const disabled = !isOpen || isInBatch;
   useCommands([
-    { title: "Approve", group, keys: ["A"], disabled, run: (press) => void approve(press) },
-    { title: "Deny with a message", group, keys: ["D"], disabled, run: open(() => setDenying(true)) },
-    { title: "Send the denial", group, keys: ["Ctrl+Enter"], disabled: true, run: () => {} },
+    { ...APPROVE, disabled, run: (press) => void approve(press) },
+    { ...DENY, disabled, run: open(() => setDenying(true)) },
     ...dialogs.map((entry) => ({
       title: entry.title,
       group,
@@ -104,7 +117,7 @@ export function Actions({ call, isCurrent, onAnswered }: Props) {
       disabled,
       run: open(() => setDialog(entry)),
     })),
-    { title: "Give 15 more minutes", group, keys: ["E"], disabled: !isOpen, run: extend },
+    { ...EXTEND, disabled: !isOpen, run: extend },
   ]);
 
   return (
@@ -125,14 +138,8 @@ export function Actions({ call, isCurrent, onAnswered }: Props) {
               <Clock aria-hidden className="faint" />
               <TimeLeft until={row.expires_at} />
             </span>
-            <Button
-              variant="quiet"
-              icon={Plus}
-              shortcut="E"
-              aria-label="Give 15 more minutes"
-              onClick={extend}
-            >
-              15 min
+            <Button variant="quiet" icon={Plus} shortcut="E" title="Give 15 more minutes" onClick={extend}>
+              <span className="unseen">Wait another</span> 15 min
             </Button>
             <span className="inline answers">
               <Button shortcut="D" disabled={isInBatch} onClick={() => setDenying(true)}>

@@ -131,6 +131,7 @@ export function List({ items, isFiltered }: { items: Item[]; isFiltered: boolean
       className="list"
       role="listbox"
       aria-label="Calls"
+      onKeyDown={(event) => event.key === "Enter" && select(selected)}
       tabIndex={0}
       aria-activedescendant={isDrawn ? `call-${selected}` : undefined}
     >

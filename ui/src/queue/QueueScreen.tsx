@@ -1,6 +1,14 @@
 import "./queue.css";
 
-import { ArrowLeft, CheckCheck, CircleAlert, CircleDashed, MousePointerClick, SearchX, X } from "lucide-react";
+import {
+  ArrowLeft,
+  CheckCheck,
+  CircleAlert,
+  CircleDashed,
+  MousePointerClick,
+  SearchX,
+  X,
+} from "lucide-react";
 import { useMemo, useState } from "react";
 
 import type { CallId } from "../../generated/CallId";
@@ -15,7 +23,7 @@ import { useCommands } from "../keys/commands";
 import { useShell } from "../shell/store";
 import { count } from "../text/format";
 import { Welcome } from "../welcome/Welcome";
-import { Actions } from "./Actions";
+import { Actions, ANSWER_KEYS } from "./Actions";
 import { Batch } from "./Batch";
 import { List } from "./List";
 import { ListHeader } from "./ListHeader";
@@ -113,6 +121,7 @@ function Triage() {
       disabled: selected === undefined,
       run: () => showSession(rows.find((row) => row.id === selected)?.session),
     },
+    ...ANSWER_KEYS,
     ...(picked.length > 0
       ? [
           { title: "Approve the selected calls…", group: "Answer", keys: ["A"], run: review("allow") },

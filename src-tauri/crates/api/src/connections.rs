@@ -1,16 +1,13 @@
 //! Connecting the agents of this machine.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use sayso_agents::claude_code;
 use sayso_agents::doctor::{self, Finding, Patient};
 use sayso_agents::local::{HookChange, HookState, HookStatus};
-use sayso_policy::Source;
 
 use crate::{ApiError, DeskEvent, Nothing, Result, Scene};
-
-const CHECKED_SESSIONS: u32 = 20;
 
 /// The `sayso` command, which is installed beside the app.
 fn command() -> Result<PathBuf> {
@@ -29,13 +26,8 @@ pub(crate) fn any() -> bool {
     status.is_some_and(|status| status.state != HookState::NotConnected)
 }
 
-/// The app has no working folder, so the project of the last Claude Code session stands in for one.
 pub fn doctor(scene: &Scene, _: Nothing) -> Result<Vec<Finding>> {
-    let sessions = scene.api.real.with_desk(|desk| Ok(desk.sessions(CHECKED_SESSIONS)?))?;
-    let local = sessions.iter().filter(|session| session.source == Source::ClaudeCode);
-    let folder =
-        local.filter_map(|session| session.project.as_deref()).map(Path::new).find(|path| path.is_dir());
-    Ok(doctor::examine(&Patient { home: scene.api.home(), sayso: &command()?, folder }))
+    Ok(doctor::examine(&Patient { home: scene.api.home(), sayso: &command()?, folder: None }))
 }
 
 pub fn claude_code_status(_: &Scene, _: Nothing) -> Result<HookStatus> {

@@ -67,7 +67,7 @@ export function FileChange({ path, before, after, wholeFile = false, note }: Pro
   );
   return (
     <FileFrame path={path} aside={totals}>
-      {lines.length > 0 && <Code lines={lines} rows={40} />}
+      {lines.length > 0 && <Code lines={lines} rows={40} numbered={wholeFile} />}
       {note && (
         <div className="frame-note hint">
           <span className="grow">{note}</span>

@@ -99,13 +99,11 @@ function PartLine({ part }: { part: Part }) {
 
 function Parts({ parts }: { parts: Part[] }) {
   const [most, setMost] = useState(MOST_PARTS);
-  // When some must be left out, the strictest stay, so that harmless ones cannot crowd them out.
+  // When some must be left out, the strictest lead, so that harmless ones cannot crowd them out.
   const shown = useMemo(() => {
-    const strictFirst = parts.toSorted(
-      (a, b) => STRICTNESS.indexOf(effectOf(b)) - STRICTNESS.indexOf(effectOf(a)),
-    );
-    const kept = new Set(strictFirst.slice(0, most));
-    return parts.filter((part) => kept.has(part));
+    if (parts.length <= most) return parts;
+    const strictness = (part: Part) => STRICTNESS.indexOf(effectOf(part));
+    return parts.toSorted((a, b) => strictness(b) - strictness(a)).slice(0, most - 3);
   }, [parts, most]);
   return (
     <ul className="parts" aria-label="Parts of the command">
@@ -114,7 +112,7 @@ function Parts({ parts }: { parts: Part[] }) {
       ))}
       {shown.length < parts.length && (
         <li>
-          <button type="button" className="link" onClick={() => setMost(most + 200)}>
+          <button type="button" className="link" onClick={() => setMost(Infinity)}>
             Show {count(parts.length - shown.length, "more part")}
           </button>
         </li>

@@ -1,9 +1,10 @@
-import { diffLines } from "diff";
+import { diffLines, diffWordsWithSpace } from "diff";
 
 import { count } from "../../text/format";
 import { type Line, toLines } from "../lines";
 
 const CONTEXT = 3;
+const MOST_CHANGED_WORDS = 24;
 const GIVE_UP_MS = 80;
 
 export interface Diff {
@@ -12,16 +13,19 @@ export interface Diff {
   removed: number;
 }
 
-/** Marks what differs between a removed line and the one that replaces it, if they have anything in common. */
+/** Marks what differs between a removed line and the one that replaces it, if they have much in common. */
 function emphasise(before: Line, after: Line): void {
-  const [old, fresh] = [[...before.text], [...after.text]];
-  const shortest = Math.min(old.length, fresh.length);
-  let [start, end] = [0, 0];
-  while (start < shortest && old[start] === fresh[start]) start++;
-  while (start + end < shortest && old.at(-1 - end) === fresh.at(-1 - end)) end++;
-  const [prefix, suffix] = [old.slice(0, start).join(""), old.slice(old.length - end).join("")];
-  if ((prefix + suffix).trim().length < 3) return;
-  for (const line of [before, after]) line.emphasis = [prefix.length, line.text.length - suffix.length];
+  const changes = diffWordsWithSpace(before.text, after.text, { maxEditLength: MOST_CHANGED_WORDS }) ?? [];
+  const shared = changes
+    .flatMap(({ value, added, removed }) => (added || removed ? [] : value.trim()))
+    .join("");
+  if (3 * shared.length <= Math.max(before.text.trim().length, after.text.trim().length)) return;
+  before.words = changes.flatMap(({ value, added, removed }) =>
+    added ? [] : { text: value, differs: removed },
+  );
+  after.words = changes.flatMap(({ value, added, removed }) =>
+    removed ? [] : { text: value, differs: added },
+  );
 }
 
 function withoutMiddle(same: Line[], isFirst: boolean, isLast: boolean): Line[] {
