@@ -10,7 +10,11 @@ x11 = ctypes.CDLL("libX11.so.6")
 x11.XOpenDisplay.restype = ctypes.c_void_p
 display = ctypes.c_void_p(x11.XOpenDisplay(None))
 window = int(sys.argv[1])
-protocols, delete = (x11.XInternAtom(display, name, 0) for name in (b"WM_PROTOCOLS", b"WM_DELETE_WINDOW"))
-event = struct.pack("iLiPLLil", CLIENT_MESSAGE, 0, 1, 0, window, protocols, 32, delete).ljust(192, b"\0")
+protocols, delete = (
+    x11.XInternAtom(display, name, 0) for name in (b"WM_PROTOCOLS", b"WM_DELETE_WINDOW")
+)
+event = struct.pack("iLiPLLil", CLIENT_MESSAGE, 0, 1, 0, window, protocols, 32, delete).ljust(
+    192, b"\0"
+)
 x11.XSendEvent(display, ctypes.c_ulong(window), 0, ctypes.c_long(0), event)
 x11.XSync(display, 0)

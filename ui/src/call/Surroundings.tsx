@@ -70,7 +70,7 @@ function Facts({ call }: { call: CallDetail }) {
   const { session, context, conversation } = call;
   const facts = {
     Source: sourceOf(session.source).label,
-    Agent: session.agent,
+    Agent: session.agent !== context.subagent?.name && session.agent,
     Subagent: context.subagent && (context.subagent.name ?? context.subagent.id),
     Project: session.project,
     Folder: context.cwd !== session.project && context.cwd,

@@ -151,7 +151,9 @@ export function Why({ call }: { call: CallDetail }) {
         <Reason>{row.standing === "withdrawn" && delivery?.state === "gone" && delivery.why}</Reason>
         <Reason label="Message">{decision?.message}</Reason>
         <Reason label="Private note">{decision?.note}</Reason>
-        <Reason>{!repeatsHeadline && verdict?.reason}</Reason>
+        <Reason label={decision ? "Why it was held" : undefined}>
+          {!repeatsHeadline && verdict?.reason}
+        </Reason>
         <Reason label="The agent was told">{!verdict && call.told}</Reason>
         <Reason label="Platform">{platformWords(call.context)}</Reason>
         <Reason>

@@ -10,7 +10,7 @@ import { isDeliberate } from "../keys/typing";
 import { useShell } from "../shell/store";
 import { useObstacle } from "../team/review";
 import { toolLabel } from "../text/format";
-import { duration, TimeLeft } from "../text/time";
+import { duration, TimeLeft, useTimeUntil } from "../text/time";
 import { request } from "../transport";
 import { answer, useArmed } from "./answer";
 import { ANSWER_DIALOGS, type AnswerDialog } from "./answerDialogs";
@@ -18,6 +18,7 @@ import { ApproveButton } from "./ApproveButton";
 import { Denial } from "./Denial";
 import { useQueue } from "./store";
 
+const NEAR_MS = 90 * 60_000;
 const NARROW = matchMedia("(max-width: 700px)");
 
 const group = "Answer";
@@ -33,6 +34,23 @@ export const ANSWER_KEYS: Command[] = [
   ...ANSWER_DIALOGS.map(({ title, key }) => ({ title, group, keys: [key] })),
   EXTEND,
 ].map((command) => ({ ...command, disabled: true, run: () => {} }));
+
+function Deadline({ until, onExtend }: { until: string; onExtend: () => void }) {
+  const isNear = useTimeUntil(until) < NEAR_MS;
+  return (
+    <>
+      <span className="inline deadline soft">
+        <Clock aria-hidden className="faint" />
+        <TimeLeft until={until} />
+      </span>
+      {isNear && (
+        <Button variant="quiet" icon={Plus} shortcut="E" title={EXTEND.title} onClick={onExtend}>
+          <span className="unseen">Wait another</span> 15 min
+        </Button>
+      )}
+    </>
+  );
+}
 
 interface Props {
   call: CallDetail;
@@ -134,13 +152,7 @@ export function Actions({ call, isCurrent, onAnswered }: Props) {
       ) : (
         row.expires_at && (
           <footer className="actions">
-            <span className="inline deadline soft">
-              <Clock aria-hidden className="faint" />
-              <TimeLeft until={row.expires_at} />
-            </span>
-            <Button variant="quiet" icon={Plus} shortcut="E" title="Give 15 more minutes" onClick={extend}>
-              <span className="unseen">Wait another</span> 15 min
-            </Button>
+            <Deadline until={row.expires_at} onExtend={extend} />
             <span className="inline answers">
               <Button shortcut="D" disabled={isInBatch} onClick={() => setDenying(true)}>
                 Deny

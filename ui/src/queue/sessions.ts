@@ -20,8 +20,9 @@ export function sourceOf(source: string): { label: string; icon: LucideIcon } {
 }
 
 /** Sessions in one folder would all bear its name, so the end of the id tells them apart. */
-export function ownName({ title, agent, project, id }: Session): string {
-  const place = agent ?? (project && baseName(project));
+export function ownName({ source, title, agent, project, id }: Session): string {
+  const folder = project && baseName(project);
+  const place = source === "managed" ? (agent ?? folder) : (folder ?? agent);
   return title ?? (place ? `${place} · ${id.length > 12 ? id.slice(-4) : id}` : id);
 }
 
