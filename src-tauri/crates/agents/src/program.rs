@@ -70,7 +70,7 @@ pub fn ask(
     request: &Request,
     mut asker_is_gone: impl FnMut() -> bool,
 ) -> sayso_desk::Result<WriteBack> {
-    let judgement = desk.judge(&request.call)?.asking_if_undecided();
+    let judgement = desk.judge_in(&request.session_id, &request.call)?.asking_if_undecided();
     let submission = desk.submit(request, &judgement, Some(Hold::default()))?;
     let ticket = match submission.state {
         Submitted::Answered(answer) => return Ok(answer),

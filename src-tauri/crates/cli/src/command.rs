@@ -37,7 +37,9 @@ enum Command {
     /// Join or manage a shared desk
     #[command(subcommand)]
     Team(crate::team::Team),
-    /// List, verify or prune the history of calls
+    /// List the grants that hold, or revoke one
+    Grants(crate::grants::Grants),
+    /// List, export, verify or prune the history of calls
     Log(crate::log::Log),
     /// Judge a shell command, or JSON Lines of calls on standard input, and store nothing
     Check(crate::check::Check),
@@ -86,6 +88,7 @@ impl Cli {
             Command::Tools(tools) => tools.run(home, out),
             Command::Serve(serve) => serve.run(home, page),
             Command::Team(team) => team.run(home, out),
+            Command::Grants(grants) => grants.run(home, out),
             Command::Log(log) => log.run(home, out),
             Command::Check(check) => check.run(home, out),
             Command::Policy(command) => command.run(home, out),

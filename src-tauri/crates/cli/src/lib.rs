@@ -5,6 +5,7 @@ mod check;
 mod command;
 mod connect;
 mod doctor;
+mod grants;
 mod hook;
 mod log;
 mod managed;

@@ -7,13 +7,11 @@ use clap::{Args, Subcommand};
 use jiff::civil::DateTime;
 use jiff::{Span, Timestamp, Zoned};
 use sayso_desk::text::visible_line;
-use sayso_desk::{Channel, Desk, Home, LogFilter, Record, Reviewer};
+use sayso_desk::{Channel, Desk, ExportFormat, Home, LogFilter, Record, Reviewer};
 use sayso_policy::Effect;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use crate::output::{self, BOLD, DIM, Output};
-
-const PAGE: u32 = 500;
 
 #[derive(Args)]
 pub struct Log {
@@ -42,6 +40,12 @@ pub struct Log {
     since: Option<Timestamp>,
     #[arg(long, value_name = "WHEN", value_parser = moment)]
     until: Option<Timestamp>,
+    /// jsonl, which is the same as --json, or csv
+    #[arg(long, visible_alias = "export", value_parser = by_name::<ExportFormat>)]
+    format: Option<ExportFormat>,
+    /// Leave keys, tokens and passwords as they are
+    #[arg(long)]
+    unmasked: bool,
 }
 
 #[derive(Subcommand)]
@@ -69,7 +73,7 @@ impl Log {
 
     fn list(self, desk: &Desk, out: &mut Output) -> Result<()> {
         desk.sweep()?;
-        let mut filter = LogFilter {
+        let filter = LogFilter {
             session_id: self.session,
             tool: self.tool,
             effect: self.effect,
@@ -80,16 +84,15 @@ impl Log {
             until: self.until,
             ..LogFilter::default()
         };
-        let mut wanted = self.limit.unwrap_or(u64::MAX);
-        loop {
-            let page = desk.log(&filter, u32::try_from(wanted).map_or(PAGE, |wanted| wanted.min(PAGE)))?;
-            let Some(last) = page.last() else { return Ok(()) };
-            filter.before = Some(last.call.id);
-            wanted -= page.len() as u64;
-            for record in &page {
-                if out.json { out.item(&record.log_line()) } else { describe(record, out) }?;
+        let format = self.format.or(out.json.then_some(ExportFormat::Jsonl));
+        out.write(format.map(ExportFormat::header).unwrap_or_default())?;
+        desk.each_logged(filter, self.limit.unwrap_or(u64::MAX), |record| {
+            let record = if self.unmasked { record } else { record.masked()? };
+            match format {
+                Some(format) => out.write(format.line(&record)?),
+                None => describe(&record, out),
             }
-        }
+        })
     }
 }
 

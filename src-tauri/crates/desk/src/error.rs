@@ -30,6 +30,12 @@ pub enum Error {
     TooLong(&'static str),
     #[error("the call's {0} must have 1 to {max} bytes", max = crate::request::MAX_NAME_BYTES)]
     BadName(&'static str),
+    #[error("no grant that still holds has the id {0:?}; `sayso grants` lists them")]
+    NoGrant(String),
+    #[error("{0}")]
+    BadRule(String),
+    #[error("policy.json was changed meanwhile, so nothing was saved")]
+    PolicyChanged,
     #[error("there is no home folder to keep Sayso's files in; set SAYSO_HOME")]
     NoHome,
     #[error("{}: {cause}", .path.display())]

@@ -91,7 +91,16 @@ impl Home {
 /// Replaces a file in one step. It keeps its permissions, and a symbolic link to it stays a link.
 /// A new file is for its owner alone.
 pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<()> {
-    let write = || -> io::Result<()> {
+    write_atomically_if(path, contents, || true).map(drop)
+}
+
+/// The same, if `is_wanted` still says so at the last moment. Returns whether it did.
+pub(crate) fn write_atomically_if(
+    path: &Path,
+    contents: &[u8],
+    is_wanted: impl Fn() -> bool,
+) -> Result<bool> {
+    let write = || -> io::Result<bool> {
         let target = fs::canonicalize(path).or_else(|_| path::absolute(path))?;
         let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
         private::create_folder(folder)?;
@@ -101,8 +110,7 @@ pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<()> {
         }
         file.write_all(contents)?;
         file.as_file().sync_all()?;
-        file.persist(&target)?;
-        Ok(())
+        Ok(is_wanted() && file.persist(&target).map(|_| true)?)
     };
     write().map_err(Error::at(path))
 }

@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use sayso_policy::{Call, Disk, Effect, Entry, Policy, STARTER_POLICY, Source, Surroundings, Verdict};
 
+use crate::grants::Granted;
 use crate::store::{Durability, Store};
 use crate::team::{KEY_VARIABLE, Link, TeamPolicy, is_joining};
-use crate::{Desk, Error, Home, Result};
+use crate::{Desk, Error, Grant, Home, Result};
 
-const MAX_POLICY_BYTES: u64 = 16 * 1024 * 1024;
+pub(crate) const MAX_POLICY_BYTES: u64 = 16 * 1024 * 1024;
 
 pub struct PolicyInForce {
     /// The file's policy, or the last good one while the file is broken.
@@ -26,6 +27,7 @@ pub struct PolicyInForce {
     pub(crate) team: Option<TeamPolicy>,
     team_read: Option<String>,
     pub(crate) is_teams: bool,
+    pub(crate) granted: Option<Granted>,
 }
 
 impl PolicyInForce {
@@ -71,6 +73,30 @@ impl PolicyInForce {
             team: None,
             team_read: None,
             is_teams: false,
+            granted: None,
+        }
+    }
+
+    /// The same policy with these grants beside it.
+    pub fn with_grants(self: Arc<Self>, grants: Vec<Grant>) -> Result<Arc<Self>> {
+        if grants.is_empty() {
+            return Ok(self);
+        }
+        Ok(Arc::new(Self { granted: Some(Granted::new(grants)?), ..self.with_policy(self.policy.clone()) }))
+    }
+
+    /// What would be in force if the file held this policy.
+    pub fn with_policy(&self, policy: Policy) -> Self {
+        Self {
+            hash: blake3::hash(policy.text().as_bytes()),
+            policy,
+            broken: self.broken.clone(),
+            read: Ok(String::new()),
+            machine: self.machine.clone(),
+            granted: None,
+            team: self.team.clone(),
+            team_read: None,
+            is_teams: self.is_teams,
         }
     }
 
@@ -118,10 +144,14 @@ impl PolicyInForce {
 
     /// For a source that adjusts the [`surroundings`](Self::surroundings) first.
     pub fn judge_in(self: &Arc<Self>, call: &Call, surroundings: &Surroundings) -> Judgement {
-        let verdict = match &self.broken {
+        let mut verdict = match &self.broken {
             Some(why) => self.policy.judge_while_broken(call, surroundings, why),
             None => self.policy.judge(call, surroundings),
         };
+        if let Some(granted) = &self.granted {
+            verdict =
+                granted.apply(verdict, self.broken.is_none().then_some(&self.policy), call, surroundings);
+        }
         let own = Judgement { verdict, under: Some(Arc::clone(self)), for_team: false };
         match &self.team {
             Some(team) => team.tighten(own, call, surroundings),
@@ -130,7 +160,7 @@ impl PolicyInForce {
     }
 }
 
-fn read(path: &Path) -> Result<String, String> {
+pub(crate) fn read(path: &Path) -> Result<String, String> {
     let read = || -> io::Result<String> {
         let mut file = File::open(path)?;
         if file.metadata()?.len() > MAX_POLICY_BYTES {
@@ -201,12 +231,19 @@ impl Desk {
         Ok(current)
     }
 
+    /// Judges by the policy alone.
     pub fn judge(&self, call: &Call) -> Result<Judgement> {
         Ok(self.policy()?.judge(call))
+    }
+
+    /// Judges by the policy and the grants that hold in this session.
+    pub fn judge_in(&self, session_id: &str, call: &Call) -> Result<Judgement> {
+        Ok(self.policy_in(call.source, session_id)?.judge(call))
     }
 }
 
 /// The local disk and the folders on it that the engine must know.
+#[derive(Clone)]
 struct Machine {
     home: Option<String>,
     sayso_home: String,
@@ -230,6 +267,10 @@ impl Machine {
 impl Disk for Machine {
     fn read_link(&self, path: &str) -> Option<String> {
         Some(fs::read_link(path).ok()?.to_string_lossy().into_owned())
+    }
+
+    fn in_main_worktree(&self, folder: &str) -> Option<String> {
+        Some(crate::repository::in_main_worktree(folder.as_ref())?.to_string_lossy().into_owned())
     }
 
     fn entries(&self, folder: &str) -> Option<Vec<Entry>> {

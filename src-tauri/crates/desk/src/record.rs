@@ -83,12 +83,14 @@ impl Record {
         self.decision.as_ref().map_or(self.call.effect, |decision| decision.decision.into())
     }
 
-    /// Who or what decided: a decision's actor, `policy` or `platform`.
+    /// Who or what decided: a decision's actor, a grant's giver, `policy` or `platform`.
     pub fn actor(&self) -> Option<&str> {
         match &self.decision {
             Some(decision) => Some(&decision.actor),
             None if self.call.route == Route::Platform => Some("platform"),
-            None => self.write_back.as_ref().map(|_| "policy"),
+            None => {
+                self.write_back.as_ref().map(|_| self.call.context.granted_by.as_deref().unwrap_or("policy"))
+            }
         }
     }
 

@@ -82,6 +82,9 @@ pub struct Context {
     pub mode: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subagent: Option<Subagent>,
+    /// Who gave the grant that decided the call. Only the desk sets this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub granted_by: Option<String>,
     /// A hosted call's `evaluated_permission`, as it came.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evaluated_permission: Option<String>,

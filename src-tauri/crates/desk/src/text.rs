@@ -62,9 +62,14 @@ fn replace_unseen(text: &str, spell: impl Fn(char) -> String) -> Cow<'_, str> {
     UNSEEN.replace_all(text, |found: &Captures| found[0].chars().map(&spell).collect::<String>())
 }
 
+pub(crate) const MASK: &str = "••••";
+
 /// Hides what looks like a key, a token or a password. Mask before cutting a text short.
 pub fn masked(text: &str) -> Cow<'_, str> {
-    SECRET.replace_all(text, "${1}${2}••••${3}")
+    SECRET.replace_all(text, |found: &Captures| {
+        let kept = |group| found.get(group).map_or("", |kept| kept.as_str());
+        [kept(1), kept(2), MASK, kept(3)].concat()
+    })
 }
 
 /// The field that says most about an input, such as its command or path, else all of it.

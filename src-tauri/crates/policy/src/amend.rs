@@ -62,6 +62,12 @@ impl Policy {
         reload(&replaced(self.text(), span(self.text(), &["version"]), &version.to_string()))
     }
 
+    /// Where a rule of the author's has this key in the text, else where the rule is.
+    pub fn span_in_rule(&self, rule_id: &str, key: &str) -> Option<Span> {
+        let index = self.rules().authored().position(|rule| rule.id == rule_id)?;
+        Some(span(self.text(), &["rules", &index.to_string(), key]))
+    }
+
     /// An id made of these words that neither a rule nor `taken` has yet.
     pub fn unused_id(&self, words: &str, taken: &[String]) -> String {
         let words =

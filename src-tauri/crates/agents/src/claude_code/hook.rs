@@ -115,7 +115,8 @@ impl Hook {
     }
 
     pub fn judge(&self) -> Result<Judgement, HookError> {
-        let (policy, call) = (self.desk.policy()?, &self.request.call);
+        let (policy, call) =
+            (self.desk.policy_in(Source::ClaudeCode, &self.request.session_id)?, &self.request.call);
         let read_settings = || super::session_settings::read(call);
         let mut surroundings = policy.surroundings(call.source);
         surroundings.session_settings = Some(&read_settings);

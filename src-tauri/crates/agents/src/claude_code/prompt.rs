@@ -60,6 +60,9 @@ impl Hook {
         if self.front == Front::Headless && !is_denied && !self.queues_headless_prompt(is_ours)? {
             return Ok(Reply::NoOpinion);
         }
+        if let Some(granted) = judgement.granted_prompt(&self.request.call) {
+            return self.answer_by_grant(&granted, earlier.as_ref());
+        }
         let judgement = if is_denied || is_ours { judgement } else { as_own_prompt(judgement) };
         let call = match earlier.filter(|_| !is_denied) {
             Some(earlier) => earlier.call.id,
@@ -113,6 +116,17 @@ impl Hook {
                 self.race_the_terminal(&asker, &ticket, dialog)
             }
         }
+    }
+
+    fn answer_by_grant(mut self, granted: &Judgement, earlier: Option<&Record>) -> Result<Reply, HookError> {
+        // Logged under the same id, the rule's earlier allow would stand for the grant's answer.
+        if earlier.is_some_and(|it| it.call.effect == Effect::Allow && it.call.context.granted_by.is_none()) {
+            self.request.tool_use_id += "~grant";
+        }
+        Ok(match self.desk.submit(&self.request, granted, None)?.state {
+            Submitted::Answered(answer) => reply_to(answer, &granted.verdict.reason),
+            _ => Reply::NoOpinion,
+        })
     }
 
     fn queues_headless_prompt(&self, is_ours: bool) -> sayso_desk::Result<bool> {

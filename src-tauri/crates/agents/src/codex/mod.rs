@@ -86,7 +86,8 @@ fn answer(event: &[u8]) -> Result<Reply, HookError> {
     request.context.mode = event.permission_mode;
 
     let desk = Desk::open(&Home::from_env()?)?;
-    let mut judgement = translated::judge(&desk.policy()?, &request.call);
+    let mut judgement =
+        translated::judge(&desk.policy_in(Source::Codex, &request.session_id)?, &request.call);
     if let Some(parent) = event.parent_tool_use_id {
         keep_approval_of(&parent, &desk, &request, &mut judgement)?;
     }

@@ -93,7 +93,8 @@ fn answer(event: &[u8]) -> Result<Reply, HookError> {
         Request::new(call, event.session_id, format!("gemini_{:016x}", fastrand::u64(..)), Route::Reply);
 
     let desk = Desk::open(&Home::from_env()?)?;
-    translated::answer(&desk, &request, &translated::judge(&desk.policy()?, &request.call), || {
+    let policy = desk.policy_in(Source::Gemini, &request.session_id)?;
+    translated::answer(&desk, &request, &translated::judge(&policy, &request.call), || {
         let project_file = Path::new(request.call.project.as_deref().unwrap_or(".")).join(SETTINGS_FILE);
         let milliseconds = configured_timeout(settings(), &project_file, DEFAULT_TIMEOUT_MILLISECONDS);
         let process = env::var_os("GEMINI_SESSION_ID")

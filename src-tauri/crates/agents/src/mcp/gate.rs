@@ -152,7 +152,7 @@ impl Gate {
         let mut judgement = match schema.and_then(|schema| without_lookalikes(schema, &call.arguments)) {
             Ok(schema) => {
                 request.call.input_schema = Some(schema);
-                locked(&self.relay.desk).judge(&request.call)?.asking_if_undecided()
+                locked(&self.relay.desk).judge_in(&request.session_id, &request.call)?.asking_if_undecided()
             }
             Err(why) => Judgement::without_policy(Verdict::without_rule(Effect::Deny, "schema_invalid", why)),
         };

@@ -56,8 +56,10 @@ impl Write<'_> {
         let verdict = &judgement.verdict;
         let without_rule = || verdict.rule_id.is_none().then(|| verdict.reason.clone());
         let message = (verdict.effect == Effect::Deny).then(|| verdict.message.clone().or_else(without_rule));
+        let context =
+            Context { granted_by: judgement.granted_by().map(Into::into), ..request.context.clone() };
         let detail = CallDetail {
-            context: request.context.clone(),
+            context,
             route: request.route,
             message: message.flatten(),
             origin: None,

@@ -63,7 +63,7 @@ impl Event<'_> {
 impl Store {
     /// The number and hash of the last row. They are kept apart from the log, so that a cut end shows.
     pub fn head(&self) -> Result<(i64, Hash)> {
-        self.one("SELECT seq, hash FROM head", [], |row| Ok((row.get(0)?, Hash::from_bytes(row.get(1)?))))?
+        self.one(super::grants::HEAD, [], |row| Ok((row.get(0)?, Hash::from_bytes(row.get(1)?))))?
             .ok_or_else(|| Error::Damaged("the head of the log is missing".to_owned()))
     }
 }

@@ -5,16 +5,21 @@ mod calls;
 mod chain;
 mod columns;
 mod conversation;
+mod facts;
+mod fill;
+mod grants;
 mod hosted;
 mod policies;
 mod prune;
 mod records;
 mod review;
 pub(crate) mod roster;
+mod search;
 mod sessions;
 pub(crate) mod team;
 mod verify;
 
+use std::cell::Cell;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -25,6 +30,7 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row, Transactio
 use rusqlite_migration::{M, Migrations};
 
 pub(crate) use approvals::DecisionDetail;
+pub use fill::PastCall;
 
 use crate::platform::private;
 use crate::{Error, Home, Result};
@@ -37,6 +43,7 @@ const SHORT_WAL_BYTES: u64 = 384 * 1024;
 pub(crate) struct Store {
     connection: Connection,
     wal_path: PathBuf,
+    knows_has_text: Cell<bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -76,7 +83,8 @@ impl Store {
         let mut connection = Connection::open_with_flags(&path, flags)?;
         connection.busy_handler(Some(wait_for_lock))?;
         connection.set_prepared_statement_cache_capacity(64);
-        let mut store = Self { connection, wal_path: path.with_extension("db-wal") };
+        let mut store =
+            Self { connection, wal_path: path.with_extension("db-wal"), knows_has_text: Cell::new(false) };
         if store.is_outdated()? {
             store.migrate(home)?;
         }
@@ -110,8 +118,7 @@ impl Store {
             Durability::Normal => "PRAGMA synchronous = NORMAL",
         })?;
         let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
-        let now = columns::time(Timestamp::now().as_millisecond())?;
-        let changed = change(&Write { store: self, now })?;
+        let changed = change(&Write { store: self, now: now()? })?;
         transaction.commit()?;
         Ok(changed)
     }
@@ -148,6 +155,11 @@ impl Drop for Store {
             let _ = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
         }
     }
+}
+
+/// The time, as exactly as the store keeps it.
+pub(crate) fn now() -> Result<Timestamp> {
+    Ok(columns::time(Timestamp::now().as_millisecond())?)
 }
 
 fn lock_for_migration(home: &Home) -> Result<std::fs::File> {

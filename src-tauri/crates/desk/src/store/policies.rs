@@ -5,11 +5,30 @@ use rusqlite::params;
 
 use super::columns::Time;
 use super::{Store, Write};
-use crate::{PolicyInForce, Result};
+use crate::{PolicyInForce, PolicyVersion, Result};
 
 impl Store {
     pub fn last_good_policy(&self) -> Result<Option<String>> {
         self.one("SELECT text FROM head JOIN policies ON id = last_good_policy", [], |row| row.get(0))
+    }
+
+    pub fn policy_versions(&self, limit: u32) -> Result<Vec<PolicyVersion>> {
+        self.all(
+            "SELECT id, version, first_used, hash FROM policies ORDER BY id DESC LIMIT ?",
+            [limit],
+            |row| {
+                Ok(PolicyVersion {
+                    id: row.get(0)?,
+                    version: row.get(1)?,
+                    first_used: row.get::<_, Time>(2)?.0,
+                    revision: Hash::from_bytes(row.get(3)?).to_string(),
+                })
+            },
+        )
+    }
+
+    pub fn policy_text(&self, id: i64) -> Result<Option<String>> {
+        self.one("SELECT text FROM policies WHERE id = ?", [id], |row| row.get(0))
     }
 }
 

@@ -26,17 +26,20 @@ const COLUMNS: &str = "c.seq, c.at, c.tool_use_id, c.tool_name, c.detail,
         AS approvals,
     c.input";
 
-const TABLES: &str = "log c
+pub(super) const TABLES: &str = "log c
     CROSS JOIN sessions s ON s.id = c.session
     LEFT JOIN approvals a ON a.call = c.seq
     LEFT JOIN log h ON h.seq = a.held
     LEFT JOIN log d ON d.seq = a.decision
     LEFT JOIN policies p ON p.id = coalesce(h.policy, c.policy)";
 
+/// As in [`Record::effect`].
+pub(super) const EFFECT: &str = "coalesce(d.effect, h.effect, c.effect)";
+pub(super) const RULE: &str = "iif(h.seq, h.rule_id, c.rule_id)";
 /// As in [`Record::actor`].
-const ACTOR: &str =
+pub(super) const ACTOR: &str =
     "coalesce(d.detail ->> 'actor', CASE WHEN c.detail ->> 'route' = 'platform' THEN 'platform'
-    WHEN h.seq IS NULL AND c.effect IN ('allow', 'deny') THEN 'policy' END)";
+    WHEN h.seq IS NULL AND c.effect IN ('allow', 'deny') THEN coalesce(c.detail ->> 'granted_by', 'policy') END)";
 
 impl Store {
     /// `condition` may end in an order and a limit.
@@ -73,11 +76,21 @@ impl Store {
         self.records(&format!("c.seq IN ({changed}) ORDER BY c.seq"), (position, limit))
     }
 
-    pub fn calls(&self, filter: &LogFilter, limit: u32) -> Result<Vec<Record>> {
+    /// The matching calls in these rows of the log, newest first.
+    pub fn calls_between(
+        &self,
+        filter: &LogFilter,
+        (first, last): (i64, i64),
+        limit: u32,
+    ) -> Result<Vec<Record>> {
         fn boxed<'a>(value: Option<impl ToSql + 'a>) -> Option<Box<dyn ToSql + 'a>> {
             value.map(|value| Box::new(value) as _)
         }
-        let actor = format!("{ACTOR} = ?");
+        if filter.text.is_some() {
+            self.learn_has_text()?;
+        }
+        let [effect, rule, actor] = [EFFECT, RULE, ACTOR].map(|column| format!("{column} = ?"));
+        let last = filter.before.map_or(last, |before| last.min(before.0.saturating_sub(1)));
         let conditions = [
             ("s.source = ?", boxed(filter.source.map(Word))),
             (
@@ -85,21 +98,23 @@ impl Store {
                 boxed(filter.session_id.as_ref()),
             ),
             ("c.tool_name = ?", boxed(filter.tool.as_ref())),
-            ("coalesce(d.effect, h.effect, c.effect) = ?", boxed(filter.effect.map(Word))),
-            ("iif(h.seq, h.rule_id, c.rule_id) = ?", boxed(filter.rule_id.as_ref())),
+            (&effect, boxed(filter.effect.map(Word))),
+            (&rule, boxed(filter.rule_id.as_ref())),
             (&actor, boxed(filter.actor.as_ref())),
-            ("instr(c.input, ?)", boxed(filter.text.as_ref())),
+            ("has_text(c.input, ?)", boxed(filter.text.clone().map(super::search::folded))),
             ("c.at >= ?", boxed(filter.since.map(Time))),
             ("c.at < ?", boxed(filter.until.map(Time))),
-            ("c.seq < ?", boxed(filter.before)),
+            ("c.seq >= ?", boxed(Some(first))),
+            ("c.seq <= ?", boxed(Some(last))),
         ];
         let (conditions, params): (Vec<_>, Vec<_>) =
             conditions.into_iter().filter_map(|(condition, value)| Some((condition, value?))).unzip();
         let condition =
             conditions.iter().fold("c.kind = 'call'".to_owned(), |all, next| all + " AND " + next);
         self.records(
-            &format!("{condition} ORDER BY c.seq DESC LIMIT {limit}"),
-            rusqlite::params_from_iter(params),
+            // With a bare parameter for its limit, SQLite would prepare the statement anew each time.
+            &format!("{condition} ORDER BY c.seq DESC LIMIT +?"),
+            rusqlite::params_from_iter(params.into_iter().chain(boxed(Some(limit)))),
         )
     }
 }

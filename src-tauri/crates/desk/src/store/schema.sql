@@ -4,9 +4,10 @@ CREATE TABLE head (
     seq INTEGER NOT NULL,
     hash BLOB NOT NULL,
     last_good_policy INTEGER,
-    sent_to_team INTEGER NOT NULL
+    sent_to_team INTEGER NOT NULL,
+    grants TEXT
 ) STRICT;
-INSERT INTO head VALUES (0, zeroblob(32), NULL, 0);
+INSERT INTO head VALUES (0, zeroblob(32), NULL, 0, NULL);
 
 CREATE TABLE policies (
     id INTEGER PRIMARY KEY,

@@ -71,6 +71,9 @@ impl Store {
         if let Some(call) = self.one(FALSE_ENTRY, [], |row| row.get::<_, CallId>(0))? {
             return Ok(Some(format!("the entry of call {call} does not agree with the log")));
         }
+        if self.lists_a_revoked_grant()? {
+            return Ok(Some("a revoked grant was put back".to_owned()));
+        }
         let policies = self.all("SELECT hash, text FROM policies", [], |row| {
             Ok(blake3::hash(row.get_ref(1)?.as_bytes()?).as_slice() == row.get_ref(0)?.as_bytes()?)
         })?;

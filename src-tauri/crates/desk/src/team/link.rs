@@ -118,6 +118,7 @@ pub(crate) fn is_joining() -> bool {
     env::var_os(KEY_VARIABLE).is_some_and(|key| !key.is_empty())
 }
 
+#[derive(Clone)]
 pub(crate) struct TeamPolicy {
     pub link: Link,
     pub in_force: Arc<PolicyInForce>,

@@ -142,7 +142,7 @@ impl Followed {
                 (route, own(effect, "invalid_input", format!("Sayso cannot read the call: {error}.")))
             }
             (State::Waiting, Ok(_)) => {
-                let judgement = judge(desk, &mut call, new.thread.is_some(), subagent)?;
+                let judgement = judge(desk, &self.id, &mut call, new.thread.is_some(), subagent)?;
                 speak_for(&mut call, main_agent);
                 (Route::Outbox, if observing { left_to_a_person(judgement) } else { judgement })
             }
@@ -176,14 +176,15 @@ fn speak_for(call: &mut Call, agent: Option<&Agent>) {
 /// A subagent's call meets the rules for the session's agent and those for the subagent.
 fn judge(
     desk: &Desk,
+    session_id: &str,
     call: &mut Call,
     from_thread: bool,
     subagent: Option<&Agent>,
 ) -> sayso_desk::Result<Judgement> {
-    let mut judgement = desk.judge(call)?;
+    let mut judgement = desk.judge_in(session_id, call)?;
     if subagent.is_some() {
         speak_for(call, subagent);
-        let own = desk.judge(call)?;
+        let own = desk.judge_in(session_id, call)?;
         let weight =
             |it: &Judgement| (it.verdict.reason_code.as_deref() != Some("default"), it.verdict.effect);
         if weight(&own) > weight(&judgement) {

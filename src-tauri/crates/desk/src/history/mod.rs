@@ -1,10 +1,17 @@
 //! Reading, checking and pruning the log.
 
+mod export;
+mod trends;
+
+use std::time::Instant;
+
 use jiff::Timestamp;
 use sayso_policy::{Effect, Source};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+pub use self::export::ExportFormat;
+pub use self::trends::Trends;
 use crate::store::Durability;
 use crate::{CallId, Change, Desk, Record, Result};
 
@@ -21,7 +28,7 @@ pub struct LogFilter {
     pub rule_id: Option<String>,
     /// As in [`Record::actor`].
     pub actor: Option<String>,
-    /// Text in the input.
+    /// Text in the input, in any case.
     pub text: Option<String>,
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
@@ -40,10 +47,51 @@ pub struct Verification {
     pub fault: Option<String>,
 }
 
+#[derive(Debug, Default)]
+pub struct Found {
+    pub records: Vec<Record>,
+    /// The `before` with which the search goes on. Absent once it has reached the start of the log.
+    pub next: Option<CallId>,
+}
+
+const PAGE: u32 = 500;
+
 impl Desk {
     /// The calls that Sayso saw, newest first.
     pub fn log(&self, filter: &LogFilter, limit: u32) -> Result<Vec<Record>> {
-        self.store.calls(filter, limit)
+        self.store.calls_between(filter, (0, i64::MAX), limit)
+    }
+
+    /// Like [`log`](Self::log), through the search index. Past its deadline it returns what it has so far.
+    pub fn search_log(&self, filter: &LogFilter, limit: u32, deadline: Option<Instant>) -> Result<Found> {
+        self.store.search(filter, limit, deadline)
+    }
+
+    /// Hands over the matching calls, newest first, a page at a time.
+    pub fn each_logged<E: From<crate::Error>>(
+        &self,
+        mut filter: LogFilter,
+        mut wanted: u64,
+        mut take: impl FnMut(Record) -> Result<(), E>,
+    ) -> Result<(), E> {
+        while wanted > 0 {
+            let page =
+                self.search_log(&filter, u32::try_from(wanted).map_or(PAGE, |it| it.min(PAGE)), None)?;
+            wanted = page.next.map_or(0, |_| wanted - page.records.len() as u64);
+            filter.before = page.next;
+            page.records.into_iter().try_for_each(&mut take)?;
+        }
+        Ok(())
+    }
+
+    /// Takes some more of the log into the search index, and returns how many rows are left.
+    pub fn index_log(&self) -> Result<i64> {
+        self.store.index_more()
+    }
+
+    /// The last calls that a person answered in this way, newest first.
+    pub fn answered_by_people(&self, outcome: crate::Outcome, limit: u32) -> Result<Vec<Record>> {
+        self.store.answered_by_people(outcome.into(), limit)
     }
 
     /// The number of the log's last row, which grows with every call, decision and delivery.
@@ -63,6 +111,7 @@ impl Desk {
     /// Drops the inputs of settled calls from before this time, and returns how many.
     pub fn prune_log(&self, before: Timestamp, actor: &str) -> Result<usize> {
         let pruned = self.store.write(Durability::Full, |write| write.prune(before, actor))?;
+        self.store.drop_index()?;
         self.store.compact()?;
         self.announce(Change::Log);
         Ok(pruned)
