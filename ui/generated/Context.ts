@@ -11,6 +11,10 @@ export type Context = { cwd?: string,
  */
 mode?: string, subagent?: Subagent, 
 /**
+ * Who gave the grant that decided the call. Only the desk sets this.
+ */
+granted_by?: string, 
+/**
  * A hosted call's `evaluated_permission`, as it came.
  */
 evaluated_permission?: string, 

@@ -16,7 +16,7 @@ effect?: Effect, rule_id?: string,
  */
 actor?: string, 
 /**
- * Text in the input.
+ * Text in the input, in any case.
  */
 text?: string, since?: string, until?: string, 
 /**

@@ -1,4 +1,4 @@
-import { Inbox, type LucideIcon, Settings, Users } from "lucide-react";
+import { History, Inbox, KeyRound, type LucideIcon, ScrollText, Settings, Users } from "lucide-react";
 import { type ComponentType, lazy } from "react";
 
 import { QueueScreen } from "./queue/QueueScreen";
@@ -16,6 +16,27 @@ export interface Screen {
 /** In the sidebar's order, which also gives each its key, from Ctrl+1. All but the first load when opened. */
 export const SCREENS: Screen[] = [
   { id: "queue", title: "Queue", icon: Inbox, needs: "queue", component: QueueScreen },
+  {
+    id: "history",
+    title: "History",
+    icon: History,
+    needs: "history",
+    component: lazy(() => import("./history/HistoryScreen")),
+  },
+  {
+    id: "policy",
+    title: "Policy",
+    icon: ScrollText,
+    needs: "policy_save",
+    component: lazy(() => import("./policy/PolicyScreen")),
+  },
+  {
+    id: "grants",
+    title: "Grants",
+    icon: KeyRound,
+    needs: "grants",
+    component: lazy(() => import("./remember/GrantsScreen")),
+  },
   {
     id: "team",
     title: "Team",

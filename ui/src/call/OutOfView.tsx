@@ -6,7 +6,13 @@ import { count } from "../text/format";
 const LINE_HEIGHT = 20;
 
 /** Says how much of `content` lies below the edge of the scrolling element that this is placed in. */
-export function OutOfView({ content }: { content: RefObject<HTMLElement | null> }) {
+export function OutOfView({
+  content,
+  of = " of input",
+}: {
+  content: RefObject<HTMLElement | null>;
+  of?: string;
+}) {
   const [lines, setLines] = useState(0);
   const [anchor, setAnchor] = useState<HTMLElement | null>(null);
   const scroller = anchor?.parentElement;
@@ -31,7 +37,8 @@ export function OutOfView({ content }: { content: RefObject<HTMLElement | null> 
       {lines > 0 && (
         <button type="button" onClick={() => scroller?.scrollBy(0, scroller.clientHeight * 0.8)}>
           <ArrowDown aria-hidden />
-          About {count(lines, "more line")} of input below
+          About {count(lines, "more line")}
+          {of} below
         </button>
       )}
     </div>

@@ -86,7 +86,7 @@ function RuleText({ id }: { id: CallId }) {
   );
 }
 
-function headline({ row, decision, channel }: CallDetail): string {
+function headline({ row, decision, channel, context }: CallDetail): string {
   const { label } = STANDINGS[row.standing];
   switch (row.standing) {
     case "waiting":
@@ -100,6 +100,8 @@ function headline({ row, decision, channel }: CallDetail): string {
       return "Withdrawn before anybody answered";
     case "policy_allowed":
     case "policy_denied":
+      if (context.granted_by)
+        return `${label.split(" ")[0]} by ${row.rule_id}, which ${context.granted_by.replace(/^user:/, "")} gave`;
       return row.rule_id ? `${label.split(" ")[0]} by rule ${row.rule_id}` : label;
     case "platform_denied":
       return "Denied by the platform, which nobody here can override";

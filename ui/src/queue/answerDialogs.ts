@@ -1,4 +1,4 @@
-import type { ComponentType } from "react";
+import { type ComponentType, lazy } from "react";
 
 import type { CallDetail } from "../../generated/CallDetail";
 import type { Operation } from "../transport";
@@ -22,4 +22,12 @@ export interface AnswerDialog {
 }
 
 /** Further ways to answer a waiting call. Each gets a button beside Deny and Approve, and a key. */
-export const ANSWER_DIALOGS: AnswerDialog[] = [];
+export const ANSWER_DIALOGS: AnswerDialog[] = [
+  {
+    label: "Remember…",
+    title: "Approve or deny, and remember…",
+    key: "R",
+    needs: "remember",
+    component: lazy(() => import("../remember/RememberDialog")),
+  },
+];

@@ -43,7 +43,9 @@ impl From<sayso_desk::Error> for ApiError {
     fn from(error: sayso_desk::Error) -> Self {
         use sayso_desk::Error;
         let code = match error {
-            Error::NotFound(_) => ErrorCode::NotFound,
+            Error::NotFound(_) | Error::NoGrant(_) => ErrorCode::NotFound,
+            Error::PolicyChanged => ErrorCode::Conflict,
+            Error::BadRule(_) => ErrorCode::Invalid,
             Error::AlreadyDecided { .. } => ErrorCode::AlreadyDecided,
             Error::OwnAgent | Error::NotYours(_) => ErrorCode::Forbidden,
             Error::Team(_)

@@ -72,6 +72,28 @@ operations! {
     Machine team_join(team::JoinTeam) -> () = team::join;
     Machine team_leave(team::LeaveTeam) -> () = team::leave;
 
+    Machine remember_offers(call::WhichCall) -> remember::Offers = remember::offer;
+    Machine remember_preview(remember::Draft) -> remember::Preview = remember::preview;
+    Machine remember(remember::Remember) -> remember::Remembered = remember::remember;
+    Review grants(Nothing) -> Vec<sayso_desk::Grant> = remember::grants;
+    Manage revoke_grant(remember::WhichGrant) -> () = remember::revoke;
+
+    Machine policy_source(Nothing) -> policy::PolicySource = policy::source;
+    Machine policy_schema(Nothing) -> serde_json::Value = policy::schema;
+    Machine policy_problems(policy::PolicyText) -> Vec<policy::PolicyProblem> = policy::problems;
+    Machine policy_try(policy::PolicyTrial) -> sayso_policy::Verdict = policy::try_call;
+    Machine policy_review(policy::PolicyText) -> policy::PolicyReview = policy::review;
+    Machine policy_save(policy::SavePolicy) -> policy::PolicySource = policy::save;
+    Machine policy_versions(Nothing) -> Vec<sayso_desk::PolicyVersion> = policy::versions;
+    Machine policy_version_text(policy::WhichVersion) -> String = policy::version_text;
+
+    Review history(sayso_desk::LogFilter) -> history::HistoryPage = history::search;
+    Review history_index(Nothing) -> i64 = history::index;
+    Review history_overview(Nothing) -> history::HistoryOverview = history::overview;
+    Review documents(call::WhichCall) -> history::CallDocuments = history::documents;
+    Review verify_history(Nothing) -> sayso_desk::Verification = history::verify;
+    Machine export_history(history::ExportHistory) -> history::ExportedHistory = history::export;
+
     Machine set_preferences(preferences::Preferences) -> () = preferences::save;
     Machine start_sample(Nothing) -> () = sample::start;
     Machine end_sample(Nothing) -> () = sample::end;

@@ -146,7 +146,7 @@ impl Judgement {
     pub fn granted_prompt(&self, call: &Call) -> Option<Self> {
         let under = self.under.as_ref().filter(|_| self.verdict.effect == Effect::Allow)?;
         let verdict = under.granted.as_ref()?.allows.judge(call, &under.surroundings(call.source));
-        (verdict.effect == Effect::Allow).then(|| Self { verdict, under: self.under.clone() })
+        (verdict.effect == Effect::Allow).then(|| Self { verdict, ..self.clone() })
     }
 }
 

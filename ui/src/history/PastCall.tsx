@@ -1,0 +1,81 @@
+import { CircleAlert, Inbox } from "lucide-react";
+import { type ReactNode, useState } from "react";
+
+import type { CallId } from "../../generated/CallId";
+import { CallView } from "../call/CallView";
+import { CodeText } from "../call/Code";
+import { useCall } from "../call/useCall";
+import { Button } from "../design/Button";
+import { Segmented } from "../design/Form";
+import { Empty, Section } from "../design/Page";
+import { showCall } from "../queue/store";
+import { goTo } from "../shell/store";
+import { indentJson } from "../text/json";
+import { useReply } from "../useReply";
+
+const DOCUMENTS = [
+  ["entry", "Entry"],
+  ["decision", "Decision"],
+  ["write_back", "Write-back"],
+] as const;
+
+function Documents({ id }: { id: CallId }) {
+  const { reply, error, stale } = useReply("documents", { id });
+  const [wanted, setWanted] = useState<(typeof DOCUMENTS)[number][0]>();
+  if (!reply || stale) return null;
+  const shown = wanted ?? (reply.entry || !reply.write_back ? "entry" : "write_back");
+  const text = reply[shown];
+  const missing = reply.entry
+    ? "There is none while the call waits."
+    : "There is none, since this call was never held for a person.";
+  return (
+    <Section title="Documents">
+      <Segmented label="Document" value={shown} options={DOCUMENTS} onChange={setWanted} />
+      {text ? (
+        <div className="framed" data-document={shown}>
+          <CodeText key={shown} text={indentJson(text)} />
+        </div>
+      ) : (
+        <p className="hint">{error ?? missing}</p>
+      )}
+    </Section>
+  );
+}
+
+export function PastCall({
+  id,
+  back,
+  onOpen,
+}: {
+  id: CallId;
+  back: ReactNode;
+  onOpen: (id: CallId) => void;
+}) {
+  const { call, error } = useCall(id);
+  if (!call)
+    return (
+      error && (
+        <Empty icon={CircleAlert} title="This call cannot be shown">
+          {error} {back}
+        </Empty>
+      )
+    );
+  const answer = () => {
+    goTo("queue");
+    void showCall(call.row.id);
+  };
+  return (
+    <>
+      <CallView call={call} lead={back} onOpen={onOpen}>
+        <Documents key={`${call.row.standing} ${call.delivery?.state}`} id={call.row.id} />
+      </CallView>
+      {call.row.standing === "waiting" && (
+        <footer className="actions">
+          <Button icon={Inbox} onClick={answer}>
+            Answer it in the queue
+          </Button>
+        </footer>
+      )}
+    </>
+  );
+}
