@@ -85,6 +85,7 @@ test("revocation ends tokens, open streams, earlier approvals and waiting calls"
   await desk.ok("team", "revoke", "dev");
   assert.equal((await call.answer).effect, "deny");
   assert.deepEqual(await bob.json(["queue"]), []);
+  assert.match((await dev.run(["doctor"])).stdout, /fault +Team: .*revoked/);
   assert.equal((await dev.ask("v3", "wipe all").answer).rule_id, "wipe");
   assert.equal((await dev.ask("v4", "git push origin").answer).effect, "deny");
 });

@@ -87,7 +87,16 @@ export function Members({ isAdmin, onChange }: { isAdmin: boolean; onChange: () 
     onChange();
   }
   return (
-    <Section title="Members" actions={isAdmin && <Button onClick={() => setInviting(true)}>Invite</Button>}>
+    <Section
+      title="Members"
+      actions={
+        isAdmin && (
+          <Button variant="quiet" onClick={() => setInviting(true)}>
+            Invite
+          </Button>
+        )
+      }
+    >
       {error && (
         <Notice tone="deny">
           <Text>{error}</Text>

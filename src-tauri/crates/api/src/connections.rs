@@ -27,7 +27,9 @@ pub(crate) fn any() -> bool {
 }
 
 pub fn doctor(scene: &Scene, _: Nothing) -> Result<Vec<Finding>> {
-    Ok(doctor::examine(&Patient { home: scene.api.home(), sayso: &command()?, folder: None }))
+    let mut findings = doctor::examine(&Patient { home: scene.api.home(), sayso: &command()?, folder: None });
+    findings.extend(sayso_team::checkup::check(scene.api.home()));
+    Ok(findings)
 }
 
 pub fn claude_code_status(_: &Scene, _: Nothing) -> Result<HookStatus> {

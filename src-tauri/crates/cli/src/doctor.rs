@@ -12,8 +12,9 @@ use sayso_desk::text::visible_line;
 use crate::output::{BOLD, DIM, Output};
 
 pub fn run(home: &Home, out: &mut Output) -> Result<ExitCode> {
-    let findings =
+    let mut findings =
         examine(&Patient { home, sayso: &env::current_exe()?, folder: env::current_dir().ok().as_deref() });
+    findings.extend(sayso_team::checkup::check(home));
     for finding in &findings {
         if out.json {
             out.item(finding)?;

@@ -140,7 +140,7 @@ pub async fn calls(
         async move {
             lock(&shared.roster).has(pass.id).ok()?.then_some(())?;
             let read = move |desk: &sayso_desk::Desk| {
-                let calls = all_listed(&pass, desk.changed_since(start, ROWS_PER_BATCH)?);
+                let calls = all_listed(&pass, desk.entries_changed_since(start, ROWS_PER_BATCH)?);
                 let calls =
                     calls.filter(|call| pass.role >= Role::Reviewer || call.origin.starts_with(&origin));
                 Ok(batch(calls, now.min(start + i64::from(ROWS_PER_BATCH))))

@@ -57,7 +57,9 @@ impl Follower {
                 (next_round, rounds) = (started + ROUND, rounds.wrapping_add(1));
                 self.roster_generation.take_if(|_| rounds % ROUNDS_PER_EXPIRY_CHECK == 0);
             }
-            if let Err(error) = self.pass_on_calls().and_then(|()| self.pass_on_rules(is_round)) {
+            if let Err(error) =
+                self.pass_on_calls().and_then(|has_other_news| self.pass_on_rules(is_round || has_other_news))
+            {
                 tracing::warn!("cannot follow the desk: {error}");
                 thread::sleep(4 * ROUND);
             }
@@ -65,23 +67,26 @@ impl Follower {
         }
     }
 
-    fn pass_on_calls(&mut self) -> Result<()> {
+    /// Returns whether the log grew by anything but entries, such as a new policy.
+    fn pass_on_calls(&mut self) -> Result<bool> {
+        let mut has_other_news = false;
         let end = self.desk.log_position()?;
         loop {
-            let mut records = self.desk.changed_since(self.position, ROWS_PER_BATCH)?;
+            let records = self.desk.entries_changed_since(self.position, ROWS_PER_BATCH)?;
             // After the reading, so that nobody is sent what was stored after their revocation.
             self.end_revoked_streams()?;
             if self.position >= end {
-                return Ok(());
+                return Ok(has_other_news);
             }
             self.position = end.min(self.position + i64::from(ROWS_PER_BATCH));
-            records.retain(|record| record.held.is_some());
             records.iter().for_each(|record| self.count(record));
-            if !records.is_empty() {
+            if records.is_empty() {
+                has_other_news = true;
+            } else {
                 self.shared.streams.publish_calls(records, self.position);
             }
             if self.position >= end {
-                return Ok(());
+                return Ok(has_other_news);
             }
         }
     }
@@ -108,8 +113,8 @@ impl Follower {
         Ok(())
     }
 
-    fn pass_on_rules(&mut self, is_round: bool) -> Result<()> {
-        let Some(rules) = is_round.then(|| Rules::of(&self.desk)).transpose()? else { return Ok(()) };
+    fn pass_on_rules(&mut self, may_differ: bool) -> Result<()> {
+        let Some(rules) = may_differ.then(|| Rules::of(&self.desk)).transpose()? else { return Ok(()) };
         if rules != self.rules {
             // A pushed policy is in the log already, under its admin's name.
             self.desk.change_team_policy("file:policy.json", || Ok(()))?;

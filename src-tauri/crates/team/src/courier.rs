@@ -21,6 +21,10 @@ const ROUND: Duration = Duration::from_millis(500);
 const LOG_DELAY: Duration = Duration::from_millis(250);
 const LEAVE_WHEN_IDLE_FOR: Duration = Duration::from_secs(15 * 60);
 const COMPARE_QUEUES_EVERY: Duration = Duration::from_secs(60);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// Each try with a revoked token counts against this machine's address.
+const PAUSE_WHEN_REVOKED: Duration = Duration::from_secs(30);
 const ROWS_PER_UPLOAD: u32 = 200;
 const USUAL_UPLOAD_BYTES: usize = 1024 * 1024;
 
@@ -72,6 +76,7 @@ fn carry(home: &Home, link: &Link, idle_limit: Option<Duration>) -> Result<()> {
 fn keep_sending(desk: &Desk, link: &Link, idle_limit: Option<Duration>) -> Result<()> {
     let bell = desk.listen()?;
     let (mut active, mut swept) = (Instant::now(), Instant::now());
+    let mut is_failing = false;
     while Link::load(desk.home())?.is_some_and(|now| now.id == link.id) {
         if swept.elapsed() >= ROUND {
             desk.sweep()?;
@@ -79,10 +84,16 @@ fn keep_sending(desk: &Desk, link: &Link, idle_limit: Option<Duration>) -> Resul
         }
         match send_log(desk, link, None) {
             Ok(0) => {}
-            Ok(_) => active = Instant::now(),
+            Ok(_) => {
+                active = Instant::now();
+                if std::mem::take(&mut is_failing) {
+                    membership::update(desk, link, |link| link.trouble = None)?;
+                }
+            }
             Err(error) => {
                 note_trouble(desk, link, &error)?;
                 thread::sleep(ROUND);
+                is_failing = true;
             }
         }
         if idle_limit.is_some_and(|limit| active.elapsed() > limit) {
@@ -164,21 +175,21 @@ fn packed(link: &Link, record: Record) -> Result<Box<RawValue>> {
 }
 
 fn keep_listening(desk: &Desk, link: &Link, stop: &AtomicBool) {
-    let mut failures = 0_u32;
+    let mut pause = Duration::ZERO;
     while !stop.load(Ordering::Relaxed) {
         let started = Instant::now();
-        if let Err(error) = listen(desk, link, stop) {
-            let _ = note_trouble(desk, link, &error);
-            // Each try with a revoked token counts against this machine's address.
-            failures = if error.has_status(401) || error.has_status(429) { 120 } else { failures + 1 };
+        let failure = listen(desk, link, stop).err();
+        if let Some(error) = &failure {
+            let _ = note_trouble(desk, link, error);
         }
-        if started.elapsed() > 10 * ROUND {
-            failures = 0;
-        }
-        let until = Instant::now() + ROUND / 2 * failures.clamp(1, if failures == 120 { 120 } else { 8 });
-        failures = failures.min(8);
+        pause = match failure {
+            Some(error) if error.is_bad_token() => PAUSE_WHEN_REVOKED,
+            _ if started.elapsed() > LONGEST_PAUSE => SHORTEST_PAUSE,
+            _ => (pause + SHORTEST_PAUSE).min(LONGEST_PAUSE),
+        };
+        let until = Instant::now() + pause;
         while Instant::now() < until && !stop.load(Ordering::Relaxed) {
-            thread::sleep(ROUND / 10);
+            thread::sleep(SHORTEST_PAUSE);
         }
     }
 }
@@ -221,7 +232,7 @@ pub(crate) fn note_standing(desk: &Desk, link: &Link, standing: &Standing) -> Re
 }
 
 pub(crate) fn note_trouble(desk: &Desk, link: &Link, error: &Error) -> Result<()> {
-    let is_revoked = error.has_status(401) || error.has_status(429);
+    let is_revoked = error.is_bad_token();
     if is_revoked && Link::load(desk.home())?.is_some_and(|now| now.id == link.id) {
         for kind in [TeamHold::Sent, TeamHold::Mirrored] {
             desk.withdraw_team_calls(kind, "The shared desk no longer accepts this machine's token.")?;

@@ -18,6 +18,10 @@ impl Error {
         Self::Invalid(message.to_string())
     }
 
+    pub(crate) fn is_bad_token(&self) -> bool {
+        self.has_status(401) || self.has_status(429)
+    }
+
     pub(crate) fn has_status(&self, wanted: u16) -> bool {
         matches!(self, Self::Refused { status, .. } if *status == wanted)
     }

@@ -4,6 +4,7 @@
 //! joined machine passes them on to it.
 
 pub mod backup;
+pub mod checkup;
 mod client;
 pub mod courier;
 mod credential;

@@ -100,7 +100,7 @@ pub fn leave(desk: &Desk, force: bool) -> Result<()> {
     }
     if let Ok(link) = link {
         match courier::send_log(desk, &link, None) {
-            Err(error) if !force && !error.has_status(401) => {
+            Err(error) if !force && !error.is_bad_token() => {
                 return Err(Error::Invalid(format!(
                     "{error}\nIt lacks some of this machine's log. Try again later, or leave with --force."
                 )));

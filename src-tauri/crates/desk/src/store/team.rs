@@ -17,7 +17,7 @@ use super::columns::{Json, Time, Word};
 use super::{Durability, Store, Write};
 use crate::platform::private;
 use crate::team::{SharedCall, SharedEntry, TeamHold};
-use crate::{CallId, Change, Conversation, Desk, Error, Hold, Result, Reviewer, Route};
+use crate::{CallId, Change, Conversation, Desk, Error, Hold, Record, Result, Reviewer, Route};
 
 /// A change to the team's members or policy.
 #[derive(Debug, Clone, Serialize, Deserialize, TS)]
@@ -140,6 +140,13 @@ impl Desk {
     pub fn mark_sent_to_team(&self, position: i64) -> Result<()> {
         let sql = "UPDATE head SET sent_to_team = max(sent_to_team, ?)";
         self.store.write(Durability::Normal, |write| write.run(sql, [position]).map(drop))
+    }
+
+    /// Like [`changed_since`](Self::changed_since), and only the calls that were put to a person.
+    pub fn entries_changed_since(&self, position: i64, limit: u32) -> Result<Vec<Record>> {
+        let changed = "SELECT a.call FROM log l CROSS JOIN approvals a ON a.call = l.call
+            WHERE l.seq > ?1 AND l.seq <= ?1 + ?2";
+        self.store.records(&format!("c.seq IN ({changed}) ORDER BY c.seq"), (position, limit))
     }
 
     pub fn log_team_event(&self, actor: &str, what: &str) -> Result<()> {
