@@ -68,6 +68,8 @@ test("hosted events read the same in every framing, also when a file has many ch
     "pages.jsonl": [{ data: events.slice(0, 1001), next_page: "p" }, { data: events.slice(1001), next_page: null }],
     "jq.txt": events.map((event) => JSON.stringify(event, null, 2)).join("\n"),
     "stream.sse": sse(0, "\n"),
+    "returns.sse": sse(1, "\r"),
+    "commented.json": `// saved\n${JSON.stringify({ data: events }, null, 2)}\n`,
     "folded.sse": sse(1, "\r\n"),
   };
   for (const [name, content] of Object.entries(forms)) {

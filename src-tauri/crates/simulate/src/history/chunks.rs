@@ -27,6 +27,8 @@ pub struct Chunk {
 pub struct Chunker {
     file: Option<File>,
     framing: Option<Framing>,
+    /// Server-sent events may.
+    ends_lines_with_return: bool,
     offset: u64,
     /// The start of a record that the last chunk did not hold whole.
     carried: Vec<u8>,
@@ -46,14 +48,19 @@ impl Chunker {
         let (framing, length, is_last) = loop {
             let wanted = (2 * filled).clamp(CHUNK_BYTES, MAX_RECORD_BYTES).max(filled + 1);
             filled = fill(&mut file, buffer, filled, wanted)?;
-            let bytes = &buffer[..filled];
+            let bytes = &mut buffer[..filled];
+            let has = |byte| memchr::memchr(byte, bytes).is_some();
+            self.ends_lines_with_return |= self.framing.is_none() && !has(b'\n') && has(b'\r');
+            if self.ends_lines_with_return {
+                bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+            }
             let framing = match self.framing.or_else(|| Framing::of(bytes)) {
                 Some(framing) => framing,
                 None if !source.is_expected => return Ok(None),
                 None if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") => {
                     return Err(io::Error::other("the file is UTF-16; save it as UTF-8"));
                 }
-                None => Framing::Lines,
+                None => Framing::after_preamble(bytes),
             };
             self.framing = Some(framing);
             match if filled < wanted { filled } else { framing.whole(bytes) } {

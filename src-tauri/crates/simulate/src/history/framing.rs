@@ -57,6 +57,12 @@ impl Framing {
         Some(if is_document { Self::Document } else { Self::Lines })
     }
 
+    /// For a file that starts with something else, such as a comment or the headers of a response.
+    pub fn after_preamble(start: &[u8]) -> Self {
+        let is_json = |at: &usize| matches!(start.get(at + 1), Some(b'{' | b'['));
+        memchr_iter(b'\n', start).find(is_json).and_then(|at| Self::of(&start[at..])).unwrap_or(Self::Lines)
+    }
+
     /// How many of these bytes hold whole records.
     pub fn whole(self, bytes: &[u8]) -> usize {
         if self == Self::Document {
@@ -119,7 +125,7 @@ pub fn content(frame: &[u8]) -> Cow<'_, [u8]> {
     if !frame.starts_with(DATA) {
         return frame.into();
     }
-    let lines = frame.split(|byte| *byte == b'\n').filter_map(|line| line.strip_prefix(DATA));
+    let lines = frame.split(|byte| matches!(byte, b'\n' | b'\r')).filter_map(|line| line.strip_prefix(DATA));
     lines.map(<[u8]>::trim_ascii).collect::<Vec<_>>().join(&b'\n').into()
 }
 

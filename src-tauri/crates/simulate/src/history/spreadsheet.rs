@@ -16,7 +16,7 @@ pub fn to_json_lines(table: impl Read, lines: impl Write) -> io::Result<()> {
     let (mut names, mut written) = (None, 1);
     for row in reader.from_reader(table).into_byte_records() {
         let row = row?;
-        if row.iter().any(|cell| cell == b"tool_name") {
+        if names.is_none() && row.iter().any(|cell| cell == b"tool_name") {
             names = Some(row);
             continue;
         }
