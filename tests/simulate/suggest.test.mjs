@@ -22,6 +22,7 @@ async function suggested(machine, history, ...args) {
 
 const CHORES = [
   "cargo test -p desk -- --nocapture 2>&1 | tail -5",
+  "cargo clippy --all -- -D warnings",
   "go test -race -run 'TestA|TestB$' ./...",
   "uv run pytest -q tests/test_a.py::test_b",
   "python -m mypy src",
@@ -44,10 +45,10 @@ const CHORES = [
 
 const NEVER = [
   // Any code
-  ...["python x.py", "python -c 'print(1)'", "python test", "node test", "bash test.sh", "sh -c 'make'", "./scripts/test.sh", "npx cowsay", "uv run x.py", "npm run", "make", "npm exec test", "cargo run test", "go run .", "deno run test", "docker run a"],
+  ...["python x.py", "python -c 'print(1)'", "python test", "node test", "bash test.sh", "sh -c 'make'", "./scripts/test.sh", "npx cowsay", "uv run x.py", "npm run", "make", "npm exec test", "cargo run test", "go run .", "deno run test", "deno test npm:evil", "docker run a"],
   ...["go test -exec evil ./...", "go test -toolexec=evil ./...", "go test '-exec' evil", "go test -race {a,-exec} evil", "x='a -exec evil'; go test b$x", "go test $FLAGS", "cargo test --config a=b", "uv run pytest -p evil", "uv run pytest /tmp/x.py", "uv run pytest a/../../x.py", "uv run --with evil pytest", "npx eslint -c evil.js", "RUSTC_WRAPPER=evil cargo test", "make check SHELL=evil", "make -f evil check", "git -c core.hooksPath=x commit -m a", "git fetch origin --upload-pack=evil", "npm ci", "npm install a", "sudo make check"],
   // Deleting and discarding
-  ...["rm a", "rm -r build", "rimraf build", "make clean", "make -j4 check clean", "cargo clean", "npm run test:reset", "uv run pytest --basetemp=src", "git checkout .", "git checkout -b topic -f", "git restore a", "git stash", "git reset HEAD~1", "git branch -D a", "git commit --amend", "git commit -nm a", "git fetch origin +a:b", "mv a b", "cargo test > src/a.rs", ": > src/a.rs"],
+  ...["rm a", "rm -r build", "rimraf build", "make clean", "go test -coverprofile=main.go", "make -j4 check clean", "cargo clean", "npm run test:reset", "uv run pytest --basetemp=src", "git checkout .", "git checkout -b topic -f", "git restore a", "git stash", "git reset HEAD~1", "git branch -D a", "git commit --amend", "git commit -nm a", "git fetch origin +a:b", "mv a b", "cargo test > src/a.rs", ": > src/a.rs"],
   // Publishing and sending
   ...["git push", "npm publish", "cargo publish", "make deploy", "make -j4 check deploy", "mvn -q verify deploy", "npm run build:ship", "./gradlew test --scan", "gh pr create", "gh pr merge 1", "gh pr view 1 -R evil.example/a/b", "gh pr view 1 --jq env.GH_TOKEN", "gh api repos/a/b -X DELETE", "gh api repos/a/b -iXPUT", "gh api repos/a/b/issues -f title=a", "gh api repos/a/b '--method=POST'", "gh api graphql", "curl https://example.org", "scp a b:", "ssh build", "git fetch https://example.org/a", "git add -f build", "mkdir /srv/a"],
   { name: "WebFetch", input: { url: "https://example.org" } },

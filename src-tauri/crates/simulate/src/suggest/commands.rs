@@ -24,7 +24,6 @@ const TOOLS: &[&str] = &[
     "swift: test, build",
     "dart: test, analyze, format",
     "flutter: test, analyze",
-    "deno: test, check, lint, fmt",
     "bun: test",
     "rails: test",
     "ruff: check, format",
@@ -52,10 +51,10 @@ const LAUNCHERS: [&str; 11] = [
 ];
 const LOCAL_FOLDERS: [&str; 5] = ["node_modules/.bin/", ".venv/bin/", "venv/bin/", "vendor/bin/", "bin/"];
 
-/// A flag whose name has one of these may load code, destroy something or reach the network.
+/// A flag whose name has one of these may load code, write or destroy a file, or reach the network.
 const ALARMING: &str = "exec eval command cmd shell script tool wrap runner load import require plugin preprocess hook \
-    config conf rc settings flags compiler link init setup resolver parser rules overlay modfile makefile justfile \
-    taskfile rakefile formatter reporter logger pdb tx env \
+    config conf rc settings flags compiler link init setup resolver parser rules overlay file xml report log trace \
+    formatter pdb tx env \
     clean clear delete remove purge prune drop reset force dirty unsafe sandbox basetemp out dir allow-all allow-run \
     publish upload push deploy release- submit scan paste record remote url host server registry install open net";
 /// Single letters that are commonly neither a file to load nor a file to write.
@@ -178,8 +177,11 @@ fn is_plain_flag(program: &str, flag: &str) -> bool {
         let name = name.to_ascii_lowercase();
         // A parser may take the start of a name for the whole.
         let is_start_of = |word: &str| name.len() > 2 && word.starts_with(name.trim_start_matches('-'));
-        let is_common = listed("-run run timeout -timeout -noemit -release -no-fail-fast -workspace", &name);
+        let is_common = listed("-all -run run timeout -timeout -release", &name);
         return is_common || !ALARMING.split(' ').any(|word| name.contains(word) || is_start_of(word));
+    }
+    if program == "cargo" && listed("D W A", name) {
+        return true;
     }
     let loads_plugin = name.contains('p') && !listed("cargo tsc vue-tsc go", program);
     !loads_plugin && name.chars().all(|c| c.is_ascii_digit() || PLAIN_LETTERS.contains(c))
