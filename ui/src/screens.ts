@@ -1,4 +1,4 @@
-import { History, Inbox, KeyRound, type LucideIcon, ScrollText, Settings, Users } from "lucide-react";
+import { History, Inbox, KeyRound, type LucideIcon, Rewind, ScrollText, Settings, Users } from "lucide-react";
 import { type ComponentType, lazy } from "react";
 
 import { QueueScreen } from "./queue/QueueScreen";
@@ -29,6 +29,13 @@ export const SCREENS: Screen[] = [
     icon: ScrollText,
     needs: "policy_save",
     component: lazy(() => import("./policy/PolicyScreen")),
+  },
+  {
+    id: "simulate",
+    title: "Simulate",
+    icon: Rewind,
+    needs: "simulate",
+    component: lazy(() => import("./simulate/SimulateScreen")),
   },
   {
     id: "grants",

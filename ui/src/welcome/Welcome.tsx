@@ -1,6 +1,6 @@
 import "./welcome.css";
 
-import { ChevronRight, Cloud, FlaskConical, type LucideIcon, SquareTerminal } from "lucide-react";
+import { ChevronRight, Cloud, FlaskConical, type LucideIcon, Rewind, SquareTerminal } from "lucide-react";
 import { useState } from "react";
 
 import { Notice } from "../design/Notice";
@@ -8,6 +8,7 @@ import { Page } from "../design/Page";
 import { messageOf, toast } from "../design/toast";
 import { ConnectHosted } from "../hosted/ConnectHosted";
 import { Logo } from "../shell/Logo";
+import { goTo } from "../shell/store";
 import { Text } from "../text/Text";
 import { request } from "../transport";
 import { startSample } from "./sample";
@@ -59,6 +60,9 @@ export function Welcome() {
           </Offer>
           <Offer icon={Cloud} title="Connect a hosted session" onClick={() => setConnectingHosted(true)}>
             Watches Managed Agents with your API key.
+          </Offer>
+          <Offer icon={Rewind} title="Replay your past sessions" onClick={() => goTo("simulate")}>
+            See how many of your own calls would have needed you.
           </Offer>
           <Offer icon={FlaskConical} title="Try a sample" onClick={attempt(startSample)}>
             Made-up calls to look at and answer. Nothing runs.
