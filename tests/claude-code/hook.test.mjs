@@ -176,3 +176,17 @@ test("an SDK's prompt always gets an answer, and in plan mode only the plan can 
   await machine.json(["approve", (await machine.pending("ExitPlanMode")).id]);
   assert.deepEqual(await plan, { behavior: "allow" });
 });
+
+test("of an SDK's callback and the user's hook, the one that comes after the call has started asks nobody", async (t) => {
+  const machine = new Machine(t, policy(rule("ask", "true")));
+  const transcript_path = join(machine.root, "transcript.jsonl");
+  const held = machine.start(HOOK, { input: event(machine) });
+  await machine.json(["approve", (await machine.pending("t1")).id]);
+  await held.done;
+  writeFileSync(transcript_path, '{"type":"call-started","toolUseId":"t1"}\n');
+
+  const prompt = event(machine, { hook_event_name: "PermissionRequest", transcript_path });
+  assert.match((await machine.run(["ask", "--agent-sdk"], { input: prompt })).stdout, /"behavior":"allow"/);
+  assert.equal((await machine.run(HOOK, { input: { ...prompt, tool_use_id: undefined } })).stdout, "");
+  assert.equal((await machine.json(["log"])).length, 1);
+});

@@ -37,7 +37,7 @@ impl Hook {
         // Identical parallel calls must not both be paired with one entry.
         let pairing = self.desk.home().lock_file("claude-code-prompts")?;
         pairing.lock()?;
-        let earlier = self.pair()?;
+        let (earlier, is_taken) = self.pair()?;
         // The input may have been rewritten by another hook, and the policy may have changed.
         let mut judgement = self.judge()?;
         let verdict = &mut judgement.verdict;
@@ -57,7 +57,10 @@ impl Hook {
 
         let is_denied = verdict.effect == Effect::Deny;
         let is_ours = judgement.verdict.effect == Effect::Ask;
-        if self.front == Front::Headless && !is_denied && !self.queues_headless_prompt(is_ours)? {
+        if self.front == Front::Headless
+            && !is_denied
+            && (is_taken || !self.queues_headless_prompt(is_ours)?)
+        {
             return Ok(Reply::NoOpinion);
         }
         if let Some(granted) = judgement.granted_prompt(&self.request.call) {
@@ -136,7 +139,8 @@ impl Hook {
     }
 
     /// Gives the request its id, and returns the logged call that this prompt is for.
-    fn pair(&mut self) -> Result<Option<Record>, HookError> {
+    /// The flag says that the call is known, and has already run or is being asked elsewhere.
+    fn pair(&mut self) -> Result<(Option<Record>, bool), HookError> {
         let request = &self.request;
         let filter = LogFilter {
             source: Some(Source::ClaudeCode),
@@ -158,8 +162,11 @@ impl Hook {
                 && Timestamp::now().duration_since(record.call.at) < PROMPT_FOLLOWS_WITHIN
         };
         let is_open = |record: &&Record| match record.held {
+            // An SDK names its call, which may have been answered by the user's hook in the meantime.
+            _ if !request.tool_use_id.is_empty() => {
+                !matches!(record.channel, Some(Channel::Terminal | Channel::Platform))
+            }
             None => is_fresh(record) && !self.has_ended(record),
-            Some(_) if record.is_pending() => !request.tool_use_id.is_empty(),
             Some(_) => self.was_just_approved(record),
         };
         let has_this_input = |record: &&Record| {
@@ -168,6 +175,7 @@ impl Hook {
         };
 
         let same = recent.iter().filter(has_this_input).find(is_open).cloned();
+        let is_taken = same.is_none() && recent.first().as_ref().is_some_and(has_this_input);
         self.request.tool_use_id = match (&same, recent.iter().find(is_open)) {
             (Some(same), _) => same.call.tool_use_id.clone(),
             (None, Some(rewritten)) => format!("{}~{:08x}", rewritten.call.tool_use_id, fastrand::u32(..)),
@@ -176,7 +184,7 @@ impl Hook {
             }
             (None, None) => format!("prompt~{:016x}", fastrand::u64(..)),
         };
-        Ok(same)
+        Ok((same, is_taken))
     }
 
     fn has_ended(&self, record: &Record) -> bool {
