@@ -11,10 +11,26 @@ function labelOf({ except_from, kind, tool }: Pattern): string {
   return kind === "runs" ? "Runs" : kind === "domain" ? "Host" : "Input";
 }
 
+/** Fields with their values, without the JSON around them, unless an edit has made them something else. */
+function plainFields(text: string): string {
+  try {
+    const fields = Object.entries(JSON.parse(text) as Record<string, { const?: unknown }>);
+    if (fields.some(([, tests]) => Object.keys(tests).join() !== "const")) return text;
+    const shown = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
+    return fields
+      .map(([name, tests]) => (fields.length > 1 ? `${name}: ` : "") + shown(tests.const))
+      .join(", ");
+  } catch {
+    return text;
+  }
+}
+
 const summaryOf = ({ patterns }: Candidate) =>
   patterns
     .filter(({ except_from }) => !except_from)
-    .map(({ kind, tool, text }) => (kind === "any" ? toolLabel(tool) : text))
+    .map(({ kind, tool, text }) =>
+      kind === "any" ? toolLabel(tool) : kind === "fields" ? plainFields(text) : text,
+    )
     .join(", ");
 
 interface Props {

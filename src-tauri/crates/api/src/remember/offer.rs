@@ -86,30 +86,38 @@ impl Subject<'_> {
         });
         let surroundings = self.in_force.surroundings(self.call.source);
         let mut offered: Vec<Candidate> = Vec::new();
-        for Candidate { title, patterns } in candidates(&self.call, &parts, outcome.into(), &surroundings) {
+        let all = candidates(&self.call, &parts, outcome.into(), &surroundings);
+        let narrowest = all.iter().find(|it| has_exceptions(&it.patterns)).or(all.first());
+        let narrowest = narrowest.map(|it| it.patterns.clone()).unwrap_or_default();
+        for Candidate { title, patterns } in all {
             let draft = Draft { call: self.record.call.id, outcome, patterns, reach: reaches[0], minutes: 0 };
-            let patterns = self.completed(draft).filter(|new| offered.iter().all(|old| old.patterns != *new));
+            let patterns = self
+                .completed(draft, &narrowest)
+                .filter(|new| offered.iter().all(|old| old.patterns != *new));
             offered.extend(patterns.map(|patterns| Candidate { title, patterns }));
         }
         match offered.is_empty() {
             true if verdict.effect == outcome.into() => {
                 Err("The policy has changed, and now gives that answer itself.".to_owned())
             }
-            true => Err("Sayso finds no rule that would decide this call. You can write one in the policy."
-                .to_owned()),
+            true => Err(match parts.iter().find(|part| part.is_doubt && is_allow) {
+                Some(part) => format!("{} No allow covers what is in doubt.", part.reason),
+                None => "Sayso finds no rule that would decide this call. You can write one in the policy."
+                    .to_owned(),
+            }),
             false => Ok(Offer { candidates: offered, reaches, remark }),
         }
     }
 
     /// The patterns with the exceptions that they still need, and without paths that they can do without.
-    fn completed(&self, mut draft: Draft) -> Option<Vec<Pattern>> {
+    fn completed(&self, mut draft: Draft, narrowest: &[Pattern]) -> Option<Vec<Pattern>> {
         let decides = |draft: &Draft| self.plan(draft, None).is_ok_and(|plan| plan.decides(&self.record));
         for _ in 0..MOST_HOLDERS {
             let Some(rule) = self.plan(&draft, None).ok()?.holder_of(&self.call) else { break };
-            let has_exceptions = draft.patterns.iter().any(|it| it.except_from.is_some());
-            let is_model = |it: &&Pattern| it.except_from.is_some() == has_exceptions;
-            let more = draft
-                .patterns
+            // An exception to a preset's rule holds for all of that preset, so it never widens.
+            let model = if rule.contains('/') { narrowest } else { &draft.patterns };
+            let is_model = |it: &&Pattern| it.except_from.is_some() == has_exceptions(model);
+            let more = model
                 .iter()
                 .filter(is_model)
                 .map(|it| Pattern { except_from: Some(rule.clone()), ..it.clone() });
@@ -129,4 +137,8 @@ impl Subject<'_> {
         }
         Some(draft.patterns)
     }
+}
+
+fn has_exceptions(patterns: &[Pattern]) -> bool {
+    patterns.iter().any(|pattern| pattern.except_from.is_some())
 }

@@ -2,6 +2,7 @@
 
 mod attention;
 mod queue;
+mod remember;
 
 use sayso_api::{Access, Api, ApiError, Caller};
 use sayso_desk::{CallId, Channel, Desk, Hold, Home, Request, Reviewer, Route};
