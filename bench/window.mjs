@@ -112,7 +112,7 @@ async function arriveAndDecide(window, waitingBefore) {
   report("From the click on Approve to the agent, median", median(decisions), "ms", { atMost: 20 });
 }
 
-async function workTheQueue(window, { history }) {
+async function workTheQueue(window, { history, pending }) {
   await window.find(`[data-call="${history + 1}"]`);
   const moves = [];
   for (let step = 2; step <= 41; step++) moves.push(await timeUntil(window, `[data-call="${history + step}"]`, "", () => window.press("j")));
@@ -128,9 +128,11 @@ async function workTheQueue(window, { history }) {
   report("A search, median", median(searches), "ms", { atMost: 100 });
   report("  slowest", Math.max(...searches), "ms", { atMost: 100 });
 
+  const code = (lines, word) =>
+    Array.from({ length: lines }, (_, line) => `export const value${line} = compute('${line % 500 ? "abcdefghij" : word}');\n`).join("");
   const large = {
-    Write: { file_path: "/tmp/large-write.ts", content: "export const value = compute(1234567890, 'abcdef');\n".repeat(100_000) },
-    Bash: { command: `echo large-command ${"QUJD".repeat(1_250_000)}` },
+    Write: { file_path: "/tmp/large-write.ts", content: code(100_000, "new") },
+    Edit: { file_path: "/tmp/large-edit.ts", old_string: code(50_000, "before"), new_string: code(50_000, "after") },
     upload: { name: "large-list", rows: Array.from({ length: 100_000 }, (_, id) => ({ id, name: `row ${id}`, tags: ["a", "b"] })) },
   };
   await window.fill("Search", "large-");
@@ -143,6 +145,7 @@ async function workTheQueue(window, { history }) {
   }
   for (const name of Object.keys(large)) await window.machine.json(["deny", name]);
   await window.fill("Search", "");
+  await window.find(".heading .numeric", pending.toLocaleString("en"));
 }
 
 async function measure(title, size) {

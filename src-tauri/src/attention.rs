@@ -47,7 +47,7 @@ impl Attendant {
     pub fn leave(&self) {
         let (done, closed) = mpsc::channel();
         if self.leaving.try_send(done).is_ok() {
-            let _ = closed.recv_timeout(Duration::from_millis(500));
+            let _ = closed.recv_timeout(Duration::from_secs(2));
         }
     }
 }

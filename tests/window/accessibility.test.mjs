@@ -8,6 +8,17 @@ import { Machine } from "../support/sayso.mjs";
 import { useDesktop } from "../support/window.mjs";
 
 const open = useDesktop();
+const screenTitles = () => [...document.querySelectorAll("nav[aria-label=Screens] .truncate")].map((title) => title.textContent);
+
+/** Each screen loads its own data, and has done so once the page stops changing. */
+const untilStill = () =>
+  new Promise((resolve) => {
+    let timer = setTimeout(resolve, 600);
+    new MutationObserver(() => {
+      clearTimeout(timer);
+      timer = setTimeout(resolve, 600);
+    }).observe(document.body, { subtree: true, childList: true });
+  });
 
 for (const [theme, width] of [["light", 1240], ["dark", 1240], ["light", 380]]) {
   test(`no serious fault and no sideways scrolling in the ${theme} theme at ${width} pixels`, async (t) => {
@@ -50,10 +61,13 @@ for (const [theme, width] of [["light", 1240], ["dark", 1240], ["light", 380]]) 
     await checkDialog("keys", ["question"]);
     await checkDialog("batch", ["shift+x", "a"], "dialog:has(.line)");
 
-    if (isNarrow) await window.button("Screens and sessions");
-    await check("sidebar");
-    await window.goTo("Settings");
-    await window.find(".finding");
-    await check("settings");
+    for (const title of (await window.evaluate(screenTitles)).slice(1)) {
+      if (isNarrow) await window.button("Screens and sessions");
+      if (title === "Settings") await check("sidebar");
+      await window.goTo(title);
+      await window.evaluate(untilStill);
+      if (title === "Settings") await window.find(".finding");
+      await check(title.toLowerCase());
+    }
   });
 }

@@ -70,7 +70,7 @@ test("without a tray, closing ends the app, which comes back in the same size an
   await until("a notification", () => window.desktop.notificationsShown());
   await window.close();
   await until("the app to end", () => !window.isRunning);
-  assert.equal(await window.desktop.notificationsShown(), 0);
+  await until("its notification to go", async () => (await window.desktop.notificationsShown()) === 0);
 
   await window.kill();
   await window.start();

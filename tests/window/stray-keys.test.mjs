@@ -33,6 +33,16 @@ test("typing a sentence while calls arrive approves nothing", async (t) => {
   await assertStillWaiting(window, ["shown", "second", "third"]);
 });
 
+test("nor does a sentence that starts with the key of a dialog", async (t) => {
+  const { window } = await deskWith(t, "shown");
+  for (const sentence of ["really a fine day for a walk\n\n", "data are all there\n", "xanadu has a harbour\n\n"]) {
+    await window.type(sentence, 60);
+    await assertStillWaiting(window, ["shown"]);
+    await window.press("Escape", "Escape", "g");
+    await window.armed();
+  }
+});
+
 test("holding A approves nothing, and one press then approves one call", async (t) => {
   const { window, calls } = await deskWith(t, "first", "second");
   await window.desktop.run("xdotool", "keydown", "a", "sleep", 2.5, "keyup", "a");

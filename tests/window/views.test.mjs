@@ -54,6 +54,11 @@ test("each tool has a view of its own, and the JSON is one key away", async (t) 
   assert.equal((await window.texts(".input-view .notice")).length, 2);
   await window.screenshot("address");
 
+  const awkward = { 'a":,}': 'ends in \\', "": ["]", { '"': "}," }], last: -0.5 };
+  await show("odd", awkward);
+  assert.deepEqual(await window.texts(".fields dt"), Object.keys(awkward));
+  assert.deepEqual(await window.texts(".fields dd"), ["ends in \\", JSON.stringify(awkward[""]), "-0.5"]);
+
   const json = '{"2":12345678901234567890,"1":1.50,"text":"500","deep":{"b":[1e400,"\\u00e9"],"a":{}}}';
   await show("mcp__bank__pay", { json });
   assert.deepEqual(await window.texts(".fields dt"), ["2", "1", "text", "deep"]);

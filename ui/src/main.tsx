@@ -3,6 +3,7 @@ import "./design/base.css";
 import "./design/controls.css";
 import "./design/layout.css";
 
+import { flushSync } from "react-dom";
 import { createRoot } from "react-dom/client";
 
 import { handleKey } from "./keys/commands";
@@ -22,10 +23,11 @@ async function start(root: HTMLElement): Promise<void> {
     const { status } = useShell.getState();
     if (event.kind !== "changed" || !status || status.sample || status.first_start) void refreshStatus();
   });
-  await connect();
-  void refreshQueue().then(selectOldestUnlessBusy);
-  await refreshStatus();
-  createRoot(root).render(<App />);
+  await Promise.all([connect(), refreshStatus()]);
+  // The first frame does not wait for the queue, which may be long.
+  flushSync(() => createRoot(root).render(<App />));
+  await refreshQueue();
+  selectOldestUnlessBusy();
 }
 
 void start(document.getElementById("root")!);

@@ -4,10 +4,10 @@ import { type ReactNode, useMemo } from "react";
 
 import type { CallDetail } from "../../generated/CallDetail";
 import { Notice } from "../design/Notice";
-import { type Field, indentJson, readJson, stringField } from "../text/json";
+import { indentJson, readFields } from "../text/json";
 import { CodeText } from "./Code";
 import { Address } from "./views/Address";
-import { Fields } from "./views/Fields";
+import { Fields, fitsFields } from "./views/Fields";
 import { FileChange, FileFrame } from "./views/FileChange";
 import { Shell } from "./views/Shell";
 
@@ -62,17 +62,15 @@ const VIEWS = new Map(
 );
 
 function Formatted({ call, input }: { call: CallDetail; input: string }) {
-  const fields = useMemo((): Field[] => {
-    const json = readJson(input);
-    return json.kind === "object" ? json.fields : [["input", json]];
-  }, [input]);
-  const own = VIEWS.get(call.row.tool)?.((name) => stringField(fields, name), call);
-  const [view, ...covered]: [ReactNode, ...string[]] = own ?? [null];
+  const fields = useMemo(() => readFields(input), [input]);
   if (fields.length === 0) return <p className="faint">This call has no input.</p>;
+  const text = (name: string) => fields.find((field) => field.name === name && field.isString)?.text;
+  const [view, ...covered]: [ReactNode, ...string[]] = VIEWS.get(call.row.tool)?.(text, call) ?? [null];
+  const others = fields.filter(({ name }) => !covered.includes(name));
   return (
     <>
       {view}
-      <Fields fields={fields.filter(([name]) => !covered.includes(name))} />
+      {fitsFields(others) ? <Fields fields={others} /> : <Raw input={input} />}
     </>
   );
 }

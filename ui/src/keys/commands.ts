@@ -1,6 +1,6 @@
 // One list of what can be done right now. The keys, the palette and the key help all read it.
 
-import { useEffect, useLayoutEffect, useRef } from "react";
+import { useLayoutEffect, useRef } from "react";
 
 import { isTyping, noteKey } from "./typing";
 
@@ -29,7 +29,7 @@ export function useCommands(commands: Command[]): void {
   useLayoutEffect(() => {
     source.current = commands;
   });
-  useEffect(() => {
+  useLayoutEffect(() => {
     sources.add(source);
     return () => void sources.delete(source);
   }, []);

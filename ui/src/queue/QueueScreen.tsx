@@ -30,8 +30,14 @@ import { ListHeader } from "./ListHeader";
 import { MOST_PICKED, select, showSession, togglePick, useQueue } from "./store";
 import { useItems } from "./useItems";
 
-function CallPane({ id, onAnswered }: { id: CallId; onAnswered: (id: CallId) => void }) {
-  const { call, error, stale } = useCall(id);
+interface CallPaneProps {
+  id: CallId;
+  neighbours: (CallId | undefined)[];
+  onAnswered: (id: CallId) => void;
+}
+
+function CallPane({ id, neighbours, onAnswered }: CallPaneProps) {
+  const { call, error } = useCall(id, neighbours);
   const back = (
     <IconButton
       icon={ArrowLeft}
@@ -50,7 +56,12 @@ function CallPane({ id, onAnswered }: { id: CallId; onAnswered: (id: CallId) => 
   return (
     <>
       <CallView call={call} lead={back} onOpen={select} />
-      <Actions key={call.row.id} call={call} isCurrent={!stale} onAnswered={() => onAnswered(call.row.id)} />
+      <Actions
+        key={call.row.id}
+        call={call}
+        isCurrent={call.row.id === id}
+        onAnswered={() => onAnswered(call.row.id)}
+      />
     </>
   );
 }
@@ -61,10 +72,11 @@ function Triage() {
   const { items, searched } = useItems();
   const { selected, picked, pane, session, search, tool, cursor } = useQueue();
   const [batch, setBatch] = useState<{ ids: CallId[]; outcome: Outcome }>();
-  const rows = useMemo(() => items.flatMap((item) => (item.kind === "row" ? item.row : [])), [items]);
+  const rows = useMemo(() => items.filter((item) => item.kind === "row").map((item) => item.row), [items]);
   const waiting = useMemo(() => rows.filter((row) => row.standing === "waiting"), [rows]);
   const isFiltered = search !== "" || tool !== "";
-  const isOnWaiting = waiting.some((row) => row.id === selected);
+  const place = rows.findIndex((row) => row.id === selected);
+  const isOnWaiting = rows[place]?.standing === "waiting";
 
   function move(step: number) {
     const { selected } = useQueue.getState();
@@ -119,7 +131,7 @@ function Triage() {
       group: "Call",
       keys: ["T"],
       disabled: selected === undefined,
-      run: () => showSession(rows.find((row) => row.id === selected)?.session),
+      run: () => showSession(rows[place]?.session),
     },
     ...ANSWER_KEYS,
     ...(picked.length > 0
@@ -161,7 +173,11 @@ function Triage() {
       </section>
       <section className="call-pane" aria-label="Selected call">
         {selected !== undefined ? (
-          <CallPane id={selected} onAnswered={(id) => moveOn([id])} />
+          <CallPane
+            id={selected}
+            neighbours={[rows[place - 1]?.id, rows[place + 1]?.id]}
+            onAnswered={(id) => moveOn([id])}
+          />
         ) : waiting.length > 0 ? (
           <Empty icon={MousePointerClick} title={`${count(waiting.length, "call")} waiting`}>
             Click one, or press <Keys keys="J" /> for the oldest.

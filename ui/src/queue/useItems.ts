@@ -78,10 +78,12 @@ function grouped(rows: Row[], grouping: Grouping, nameOf: (key: string) => strin
     const key = GROUP_KEYS[grouping](row);
     (groups.get(key) ?? groups.set(key, []).get(key))?.push({ kind: "row", row });
   }
-  return [...groups].flatMap(([key, items]): Item[] => [
-    { kind: "heading", title: grouping === "session" ? nameOf(key) : key, size: items.length },
-    ...items,
-  ]);
+  const items: Item[] = [];
+  for (const [key, members] of groups) {
+    items.push({ kind: "heading", title: grouping === "session" ? nameOf(key) : key, size: members.length });
+    for (const member of members) items.push(member);
+  }
+  return items;
 }
 
 /** The list as it is drawn: what waits, then what has ended. `searched` is the search that it answers. */

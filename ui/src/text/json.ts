@@ -1,21 +1,18 @@
 // `JSON.parse` rounds large numbers and sorts numeric keys. A reviewer must see an input as it was sent.
+// Everything here takes valid JSON, which the desk has checked.
 
-export type Json =
-  | { kind: "string"; value: string }
-  | { kind: "literal"; text: string }
-  | { kind: "array"; items: Json[] }
-  | { kind: "object"; fields: Field[] };
-
-export type Field = [name: string, value: Json];
-
-/** Splits valid JSON, which the desk has checked, into its tokens. */
-function* tokens(text: string): Generator<string, undefined> {
-  const next = /["{}[\],:]|[^\s"{}[\],:]+/g;
-  for (let match; (match = next.exec(text));) {
-    if (match[0] === '"') next.lastIndex = endOfString(text, match.index);
-    yield text.slice(match.index, next.lastIndex);
-  }
+/** A string is decoded. Any other value stays the JSON text that it was. */
+export interface Field {
+  name: string;
+  text: string;
+  isString: boolean;
 }
+
+/** Laying out more than this would take longer than anybody waits, so it stays on one line. */
+const LARGEST_LAID_OUT = 300_000;
+const [QUOTE, COMMA, OPEN, CLOSE] = [...'",{}'].map((character) => character.charCodeAt(0));
+/** Turns the code of a square bracket into that of its brace. */
+const TO_BRACE = 0x20;
 
 function endOfString(text: string, start: number): number {
   for (let quote = text.indexOf('"', start + 1); quote >= 0; quote = text.indexOf('"', quote + 1)) {
@@ -26,33 +23,43 @@ function endOfString(text: string, start: number): number {
   return text.length;
 }
 
-export function readJson(text: string): Json {
-  const stream = tokens(text);
-  function take(): string {
-    const token = stream.next().value;
-    if (token === undefined) throw new Error("The input is cut short.");
-    return token === "," || token === ":" ? take() : token;
+function endOfValue(text: string, start: number): number {
+  let depth = 0;
+  for (let at = start; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code === QUOTE) at = endOfString(text, at) - 1;
+    else if ((code | TO_BRACE) === OPEN) depth++;
+    else if ((code | TO_BRACE) === CLOSE ? depth-- === 0 : code === COMMA && depth === 0) return at;
   }
-  function value(token: string): Json {
-    if (token === "[") {
-      const items: Json[] = [];
-      while ((token = take()) !== "]") items.push(value(token));
-      return { kind: "array", items };
-    }
-    if (token === "{") {
-      const fields: Field[] = [];
-      while ((token = take()) !== "}") fields.push([JSON.parse(token) as string, value(take())]);
-      return { kind: "object", fields };
-    }
-    return token.startsWith('"')
-      ? { kind: "string", value: JSON.parse(token) as string }
-      : { kind: "literal", text: token };
+  return text.length;
+}
+
+/** An object's fields, in order. */
+export function readFields(object: string): Field[] {
+  const fields: Field[] = [];
+  for (let start = object.indexOf('"'); start >= 0;) {
+    const colon = object.indexOf(":", endOfString(object, start));
+    const end = endOfValue(object, colon + 1);
+    const value = object.slice(colon + 1, end).trim();
+    const isString = value.startsWith('"');
+    const name = JSON.parse(object.slice(start, colon)) as string;
+    fields.push({ name, text: isString ? (JSON.parse(value) as string) : value, isString });
+    start = object.indexOf('"', end);
   }
-  return value(take());
+  return fields;
+}
+
+function* tokens(text: string): Generator<string> {
+  const next = /["{}[\],:]|[^\s"{}[\],:]+/g;
+  for (let match; (match = next.exec(text));) {
+    if (match[0] === '"') next.lastIndex = endOfString(text, match.index);
+    yield text.slice(match.index, next.lastIndex);
+  }
 }
 
 /** Lays JSON out on lines, changing nothing but the white space between its tokens. */
 export function indentJson(text: string): string {
+  if (text.length > LARGEST_LAID_OUT) return text;
   let result = "";
   let depth = 0;
   let previous = "";
@@ -60,27 +67,16 @@ export function indentJson(text: string): string {
     const opened = previous === "{" || previous === "[";
     const closes = token === "}" || token === "]";
     depth += Number(opened) - Number(closes);
-    if (opened !== closes || previous === ",") result += `\n${"  ".repeat(depth)}`;
+    if (opened !== closes || previous === ",") result += `\n${"  ".repeat(Math.min(depth, 20))}`;
     result += token === ":" ? ": " : token;
     previous = token;
   }
   return result;
 }
 
-export function writeJson(json: Json): string {
-  switch (json.kind) {
-    case "string":
-      return JSON.stringify(json.value);
-    case "literal":
-      return json.text;
-    case "array":
-      return `[${json.items.map(writeJson).join(",")}]`;
-    case "object":
-      return `{${json.fields.map(([name, value]) => `${JSON.stringify(name)}:${writeJson(value)}`).join(",")}}`;
-  }
-}
-
-export function stringField(fields: Field[], name: string): string | undefined {
-  const value = fields.find((field) => field[0] === name)?.[1];
-  return value?.kind === "string" ? value.value : undefined;
+/** The same JSON, with letters in place of escapes such as `\u00e9`. */
+export function withPlainLetters(text: string): string {
+  if (text.length > LARGEST_LAID_OUT) return text;
+  const plain = (token: string) => (token.startsWith('"') ? JSON.stringify(JSON.parse(token)) : token);
+  return Array.from(tokens(text), plain).join("");
 }
