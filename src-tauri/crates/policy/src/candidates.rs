@@ -213,7 +213,7 @@ fn spelled(part: &Part, words: &[&str]) -> Option<String> {
 }
 
 fn quoted(word: &str) -> String {
-    let is_special = |c: char| " '\"\\|&;<>*".contains(c);
+    let is_special = |c: char| " '\"\\|&;<>*".contains(c) || crate::runs::is_odd_space(c);
     if word.is_empty() || (word.contains(is_special) && !word.contains(['\'', '\\', '*'])) {
         return format!("'{word}'");
     }

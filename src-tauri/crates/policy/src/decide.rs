@@ -35,6 +35,8 @@ pub struct StepRuling<'r> {
     pub allowed_by: Option<&'r Rule>,
     /// Some rule withholds the allow, whether or not another holds the step more strongly.
     is_withheld: bool,
+    /// An ask rule wants a person to see it, or may.
+    is_asked_for: bool,
     /// How many words of the command an allow spells out.
     reach: usize,
 }
@@ -114,9 +116,10 @@ impl<'a, 'r> Decision<'a, 'r> {
             for set in sets {
                 if matches!(subject.step.action, Action::Unknown(_)) {
                     ruling.hold = Hold::Doubted;
-                    ruling.held_by = ruling
-                        .held_by
-                        .or_else(|| set.wary().find(|it| matcher.truth(it, subject) != Truth::No));
+                    let mut met = set.wary().filter(|it| matcher.truth(it, subject) != Truth::No).peekable();
+                    ruling.held_by = ruling.held_by.or(met.peek().copied());
+                    ruling.is_asked_for |=
+                        self.default == Effect::Deny && met.any(|it| it.effect == Effect::Ask);
                     continue;
                 }
                 set.candidates(matcher, subject, &mut candidates);
@@ -128,6 +131,12 @@ impl<'a, 'r> Decision<'a, 'r> {
                 }
             }
             self.inherit_allow(subject.step, &mut ruling);
+            if ruling.is_allowed()
+                && ruling.reach == 0
+                && let Some(rule) = sets.iter().find_map(|set| set.met_in_arguments(matcher, subject))
+            {
+                (ruling.hold, ruling.held_by, ruling.is_withheld) = (Hold::Withheld, Some(rule), true);
+            }
             self.steps.push(ruling);
         }
     }
@@ -196,14 +205,14 @@ impl<'a, 'r> Decision<'a, 'r> {
                 || (self.analysis.steps[*at].need != Need::Nothing && self.steps[*at].allowed_by.is_none())
         };
         let open = all().find(is_open);
-        let is_asked_for = |ruling: &StepRuling| {
-            ruling.hold == Hold::Asked && ruling.held_by.is_some_and(|rule| rule.origin != Origin::Guard)
-        };
+
         (self.effect, self.deciding) = match strictest {
             Some(at) if self.steps[at].hold == Hold::Denied => (Effect::Deny, strictest),
-            // Neither doubt nor the guard opens a way for what the default denies.
+            // Only an ask rule opens a way for what the default denies, or adding a deny could loosen a verdict.
             Some(_)
-                if self.default == Effect::Deny && open.is_some() && !self.steps.iter().any(is_asked_for) =>
+                if self.default == Effect::Deny
+                    && open.is_some()
+                    && !self.steps.iter().any(|it| it.is_asked_for) =>
             {
                 (Effect::Deny, None)
             }
@@ -258,6 +267,11 @@ fn weigh<'r>(rule: &'r Rule, subject: Subject, matcher: &Matcher, ruling: &mut S
         Truth::Yes => Hold::Asked,
     };
     ruling.is_withheld |= hold == Hold::Withheld;
+    ruling.is_asked_for |= rule.effect == Effect::Ask
+        && match rule.origin {
+            Origin::Author => hold >= Hold::Doubted,
+            origin => hold == Hold::Asked && origin != Origin::Guard,
+        };
     if hold > ruling.hold || (hold == ruling.hold && comes_first(ruling.held_by)) {
         (ruling.hold, ruling.held_by) = (hold, Some(rule));
     }

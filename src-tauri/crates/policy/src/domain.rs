@@ -77,8 +77,9 @@ impl DomainPattern {
         let Some(Destination { host, is_dubious }) = destination else { return Truth::Maybe };
         // Only a leading wildcard spans dots in an allow: `example.*` must not reach `example.evil.test`.
         let is_tight = breadth == Breadth::Wide
-            || self.host.starts_with('*')
-            || self.host.matches('.').count() == host.matches('.').count();
+            || (self.host.rsplit('.').zip(host.rsplit('.')).all(|(pattern, label)| matches(pattern, label))
+                && (self.host.starts_with('*')
+                    || self.host.matches('.').count() == host.matches('.').count()));
         match (matches(&self.host, host) && is_tight, breadth) {
             (true, Breadth::Wide) => Truth::Yes,
             _ if *is_dubious => Truth::Maybe,

@@ -31,6 +31,10 @@ impl RunPattern {
         if !is_tidy && (source.trim().is_empty() || has_marker(&source)) {
             return Err("a `runs` pattern cannot be empty or hold control characters");
         }
+        // Pasted from a page, such a pattern looks right and matches nothing.
+        if !source.is_ascii() && source.contains(is_odd_space) && !source.contains(['\'', '"', '\\']) {
+            return Err("this pattern has a no-break or invisible space in it; type a plain one");
+        }
         Ok(Self { tidied: (!is_tidy).then(|| tidy(&with_open_end(&source))), source })
     }
 
@@ -115,11 +119,17 @@ impl RunPattern {
     }
 }
 
+pub fn is_odd_space(c: char) -> bool {
+    !c.is_ascii() && (c.is_whitespace() || matches!(c, '\u{200b}' | '\u{2060}' | '\u{feff}'))
+}
+
 /// A final `:*` is an older way to write ` *`.
 fn with_open_end(source: &str) -> Cow<'_, str> {
     match source.trim().strip_suffix(":*") {
         // In `git push * :*` the colon is meant.
-        Some(start) if !start.ends_with(' ') => Cow::Owned(format!("{start} *")),
+        Some(start) if !start.ends_with(' ') || !start.trim_end().contains(' ') => {
+            Cow::Owned(format!("{} *", start.trim_end()))
+        }
         _ => Cow::Borrowed(source.trim()),
     }
 }

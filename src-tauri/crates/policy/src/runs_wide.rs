@@ -103,7 +103,7 @@ pub fn arguments_match(pattern: &str, program: &str, args: &[Arg]) -> Truth {
     let mut wanted: Vec<&str> = Vec::new();
     let (mut flags, mut has_flags) = (Truth::Yes, false);
     if pattern.contains('-')
-        && args.iter().all(|arg| !arg.is_flag() && !arg.may_hide_flag())
+        && args.iter().all(|arg| !arg.is_flag() && !arg.may_hide_flag() && !arg.text.starts_with('+'))
         && pieces(pattern, b' ').any(|word| word.len() > 1 && word.starts_with('-'))
     {
         return Truth::No;
@@ -228,6 +228,14 @@ pub fn has_flag(wanted: &str, program: &str, args: &[Arg]) -> Truth {
     };
     let in_any_spelling =
         |flag: &str| is_given(flag) || same_flags(program, flag.trim_end_matches('*')).any(is_given);
+    // `git push origin +main` forces without a flag.
+    if program == "git"
+        && listed!("-f --force", wanted.trim_end_matches('*'))
+        && args.first().is_some_and(|verb| verb.text == "push")
+        && args.iter().any(|arg| arg.text.starts_with('+'))
+    {
+        return Truth::Yes;
+    }
     let letters = wanted[1..].trim_end_matches('*');
     let is_bundle =
         bundles && (1..=4).contains(&letters.len()) && letters.bytes().all(|it| it.is_ascii_alphabetic());

@@ -67,6 +67,8 @@ pub struct Command {
     pub redirects: String,
     pub is_piped_into: bool,
     pub is_powershell: bool,
+    /// Sayso does not know it well enough to say that it does not.
+    pub may_run_arguments: bool,
     /// How many words of the parent an allow must spell out to cover this command too.
     pub place_in_parent: usize,
     /// A flag that a wildcard does not approve, such as find's `-delete`.

@@ -12,6 +12,10 @@ const USING_FLAGS: &str = "--env-file --envfile --env_file --dotenv --kubeconfig
     -state -keystore -keyout -out -key -CAfile -backend-config";
 const LEAVING_FLAGS: &str = "--exclude --ignore --ignore-pattern -m --message --title --body --description --jq -q --query -target -run -k";
 
+const OUTPUT_FLAGS: &str = "-o -out --out --output --outfile --out-file --output-file";
+/// With these, a formatter or linter changes the files that it is given.
+const REWRITING_FLAGS: &str = "--write --fix --in-place --inplace";
+
 /// The path in a word such as `--in=a.txt`, `@a.txt` or `file:///a.txt`.
 pub fn mentioned_path(word: &str) -> Option<&str> {
     if !word.bytes().any(|byte| b"/.\\_".contains(&byte)) {
@@ -42,12 +46,19 @@ fn is_dotted_setting(word: &str) -> bool {
 }
 
 pub fn note_mentions(args: &[Arg], found: &mut Findings) {
+    let rewrites = args.iter().any(|arg| listed!(REWRITING_FLAGS, &arg.text));
     for (at, arg) in args.iter().enumerate() {
         let Some(path) = mentioned_path(&arg.text) else { continue };
         let flag = match arg.text.split_once('=') {
             Some((flag, _)) if arg.is_flag() => flag,
             _ => at.checked_sub(1).map_or("", |before| &args[before].text),
         };
+        let is_operand = !flag.starts_with('-') || listed!(REWRITING_FLAGS, flag);
+        // `-o jsonpath={.a}` names a format.
+        let is_setting = !arg.is_flag() && arg.text.contains('=');
+        if !is_setting && (listed!(OUTPUT_FLAGS, flag) || (rewrites && is_operand)) {
+            found.uses.push(Use::Glimpse(arg.with_text(path), Mode::Write));
+        }
         if !listed!(LEAVING_FLAGS, flag) {
             found.uses.push(Use::Glimpse(
                 arg.with_text(path),

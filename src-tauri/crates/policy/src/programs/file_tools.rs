@@ -8,6 +8,8 @@ use crate::arg::Arg;
 use crate::paths::{Mode, Search};
 use crate::words::listed;
 
+const MAX_DESTINATION_BYTES: usize = 1024;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Operands {
     /// With any operand it is no longer read-only.
@@ -83,7 +85,7 @@ fn table(program: &str) -> Option<(Operands, &'static str)> {
         "readlink" | "realpath" => (List, "-efmnqsz --canonicalize --relative-to@"),
         "ls" | "dir" => (
             ListHere,
-            "-1aAbBcCdfFgGhHiklmnoOpqQrRsStTuUvxXZe --all --almost-all --color? --classify --directory \
+            "-1aAbBcCdfFgGhHiklmnoOpqQrRsStTuUvxXZe -Iw= --all --almost-all --color? --classify --directory \
             --human-readable --recursive --reverse --size --inode --full-time --group-directories-first --sort= --time= \
             --time-style= --ignore= --hide= --format=",
         ),
@@ -104,7 +106,8 @@ fn table(program: &str) -> Option<(Operands, &'static str)> {
         "which" | "type" => (Text, "-apst"),
         "sleep" | "expr" | "true" | "false" | ":" | "cal" => (Text, "-9"),
         "pwd" => (None, "-LP"),
-        "whoami" | "nproc" | "arch" | "uptime" | "groups" | "tty" | "sw_vers" => (None, ""),
+        "whoami" | "nproc" | "uptime" | "groups" | "tty" | "sw_vers" => (None, ""),
+        "free" => (None, "-bkmght"),
         "uname" => (None, "-amnoprsvi --all"),
         "id" => (None, "-ugGnr"),
         "hostname" => (None, "-sf"),
@@ -285,6 +288,10 @@ pub fn write_into(destination: &Arg, sources: &[&Arg], may_be_folders: bool, fou
     let brings_folders =
         |source: &Arg| may_be_folders && !name_of(source).trim_start_matches('.').contains('.');
     found.folder(destination, Mode::Write, sources.iter().any(|it| brings_folders(it)).then_some(&whole));
+    // Joining such a path to every source would take quadratic time.
+    if destination.text.len() > MAX_DESTINATION_BYTES {
+        return found.file(&Arg::anything(destination.span), Mode::Write);
+    }
     let name = name_of(destination);
     let looks_like_file = name.trim_start_matches('.').contains('.') && !destination.text.ends_with('/');
     for source in sources {

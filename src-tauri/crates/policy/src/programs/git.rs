@@ -11,7 +11,7 @@ use crate::wildcard::fold;
 use crate::words::listed;
 
 const GLOBAL: &str = "-P -C= -c~ -p# --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects \
-    --git-dir~ --work-tree~ --namespace~ --config-env~ --exec-path# --paginate# --bare#";
+    --git-dir~ --work-tree~ --namespace~ --super-prefix~ --attr-source~ --config-env~ --exec-path# --paginate# --bare#";
 const DIFF: &str = "-puswbzRaWrtcm -UMCBl? -SGI= -O< --stat? --name-only --name-status --cached --staged --numstat \
     --shortstat --summary --compact-summary --dirstat? --patch --no-patch --raw --unified? --color? --no-color \
     --word-diff? --color-words? --color-moved? --check --quiet --exit-code --diff-filter= --no-index --no-ext-diff \
@@ -28,6 +28,8 @@ const LOG: &str = "-9iEFPgq -nL= --oneline --graph --all --decorate? --no-decora
     --exclude= --max-parents= --min-parents= --diff-merges= --use-mailmap";
 const REFS: &str = "-arvlin9 --all --remotes --verbose --list --show-current --contains --no-contains --merged \
     --no-merged --points-at= --sort= --format= --color? --no-color --column? --no-column --ignore-case --abbrev? --count=";
+/// Each alias among them is followed with all the arguments.
+const MAX_SETTINGS: usize = 32;
 /// Settings whose value git runs.
 const RUN_SETTINGS: &str = "pager editor sshcommand fsmonitor askpass external command cmd helper textconv program \
     clean smudge process driver uploadpack receivepack gitproxy";
@@ -103,9 +105,15 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
         found.uses.push(Use::Folder(folder.clone()));
     }
     global.values("git-dir work-tree").for_each(|folder| found.file(folder, Mode::List));
-    for setting in global.values("c config-env") {
+    if global.values("c config-env").nth(MAX_SETTINGS).is_some() {
+        found.uses.push(Use::Unknown("git is given too many settings to follow"));
+    }
+    for setting in global.values("c config-env").take(MAX_SETTINGS) {
         let (name, value) = setting.text.split_once('=').unwrap_or((&setting.text, ""));
         note_setting(name, &setting.with_text(value), call.args.get(at + 1..).unwrap_or_default(), found);
+    }
+    if call.assignments.iter().any(|it| it.starts_with("GIT_CONFIG_") && fold(it).contains("alias.")) {
+        found.uses.push(Use::Unknown("a variable gives git an alias"));
     }
     let Some((verb, args)) = call.args[at..].split_first() else { return true };
     if !verb.is_exact() {

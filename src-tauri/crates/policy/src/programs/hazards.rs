@@ -15,8 +15,8 @@ fn hazards(program: &str) -> Hazards {
         "git" => &[
             (
                 DiscardsWork,
-                "reset --hard *; clean *; checkout --force *; switch --force|--discard-changes *; stash drop|clear *; \
-                branch -D *; branch --delete --force *; reflog expire|delete|drop *; gc --prune=now|--prune=all *; prune *; \
+                "reset --hard *; clean *; checkout --force|-B *; switch --force|--discard-changes|-C|--force-create *; \
+                 stash drop|clear *; branch -D|--force *; reflog expire|delete|drop *; gc --prune=now|--prune=all *; prune *; \
                 filter-branch|filter-repo *; update-ref -d *; worktree remove --force *; rm --force *; \
                 submodule deinit --force *; read-tree --reset *; checkout-index --force *",
             ),

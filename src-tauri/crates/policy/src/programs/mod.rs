@@ -105,6 +105,7 @@ pub struct Findings {
     /// Those options change nothing that a rule could care about.
     pub options_are_plain: bool,
     pub must_spell: Option<&'static str>,
+    pub may_run_arguments: bool,
     /// What it prints, where that is known.
     pub output: Option<Arg>,
     pub downloads: bool,
@@ -148,6 +149,7 @@ pub fn study(call: Invocation) -> Findings {
     if !studies.iter().any(|study| study(call, &mut found)) {
         agents::watch_stranger(call, &mut found);
         code::note_mentions(call.args, &mut found);
+        found.may_run_arguments = wrappers::may_be_one(call.program);
     }
     hazards::study(call, &mut found);
     environment::follow_secrets(call, &mut found);

@@ -180,6 +180,10 @@ fn interpret(call: Invocation, flags: &'static str, found: &mut Findings) {
     let mut has_code = false;
     for code in parsed.values(code_flags) {
         found.classes.raise(Class::RunsDownload, code.origin.download.into());
+        if ["perl", "ruby", "php"].iter().any(|language| call.program.starts_with(language)) {
+            let backquoted = code.text.split('`').skip(1).step_by(2);
+            found.uses.extend(backquoted.map(|text| Use::Script(code.with_text(text), Scrutiny::Guessed)));
+        }
         found.uses.push(Use::Code(code.clone()));
         has_code = true;
     }

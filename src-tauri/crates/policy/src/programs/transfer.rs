@@ -86,7 +86,8 @@ fn download(call: Invocation, found: &mut Findings) {
         let file = data
             .text
             .strip_prefix('@')
-            .or_else(|| Some(data.text.split_once("=@").or(data.text.split_once("=<"))?.1));
+            .or_else(|| Some(data.text.split_once("=@").or(data.text.split_once("=<"))?.1))
+            .or_else(|| Some(data.text.split_once('@').filter(|it| crate::shell::is_name(it.0))?.1));
         file.into_iter()
             .for_each(|file| found.file(&data.with_text(file.split(';').next().unwrap_or(file)), Mode::Read));
     }

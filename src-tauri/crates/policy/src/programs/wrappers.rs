@@ -9,6 +9,8 @@ use crate::words::listed;
 
 /// When flags are not known, this many words are tried as the start of the inner command.
 const MAX_STARTS: usize = 3;
+/// Longer input is not put in for each `{}`, which would take quadratic time.
+const MAX_REPLACING_BYTES: usize = 64;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -48,13 +50,15 @@ fn wrapper(program: &str) -> Option<Wrapper> {
         | "entr" | "rlwrap" | "torsocks" | "proxychains" | "proxychains4" | "firejail" | "unshare"
         | "nsenter" | "systemd-run" | "valgrind" | "xvfb-run" | "dbus-run-session" | "setpriv"
         | "prlimit" | "numactl" | "sandbox-exec" | "winpty" | "wsl" | "start-process" | "bwrap"
-        | "daemonize" | "eatmydata" | "ifne" | "retry" => (Judged, "", 0),
+        | "daemonize" | "eatmydata" | "ifne" | "retry" | "ssh-agent" | "arch" | "linux32" | "linux64"
+        | "torify" | "tsocks" | "trickle" | "nocache" | "cpulimit" | "schroot" | "chpst" | "softlimit"
+        | "tini" | "dumb-init" | "cgexec" | "systemd-inhibit" | "systemd-cat" | "flatpak-spawn"
+        | "heaptrack" | "mpirun" | "mpiexec" | "srun" | "pkgx" => (Judged, "", 0),
         "caffeinate" => (Judged, "-dimsu -tw=", 0),
         "ionice" => (Judged, "-t -cn=", 0),
         "strace" | "ltrace" | "dtruss" => (Judged, "-fcCtTy -espu= -o>", 0),
-        "taskset" | "chrt" | "chroot" | "gosu" | "su-exec" | "faketime" | "setarch" | "repeat" => {
-            (Judged, "-cfrio", 1)
-        }
+        "taskset" | "chrt" | "chroot" | "gosu" | "su-exec" | "faketime" | "setarch" | "repeat" | "envdir"
+        | "runcon" | "setuidgid" => (Judged, "-cfrio", 1),
         "flock" => (Judged, "-sxnuoF -wE= -c! --nonblock --wait= --timeout= --command!", 1),
         "sshpass" => (Judged, "-e -pdP= -f<", 0),
         "watch" => (Shell, "-dtbegcxp -n= --interval= --differences? --color", 0),
@@ -64,9 +68,8 @@ fn wrapper(program: &str) -> Option<Wrapper> {
         "npx" | "pnpx" | "bunx" | "uvx" => {
             (Runner, "-yq -p= -c! --yes --no-install --package= --from= --with= --call!", 0)
         }
-        "cross-env" | "dotenv" | "env-cmd" | "xcrun" | "corepack" | "nodemon" | "watchexec" => {
-            (Runner, "-ef=", 0)
-        }
+        "cross-env" | "dotenv" | "env-cmd" | "xcrun" | "corepack" | "watchexec" => (Runner, "-ef=", 0),
+        "nodemon" => (Runner, "-ew= -x! --exec!", 0),
         "ssh" | "mosh" => (Remote, "-46AaCfGgKkMNnqsTtVvXxYy -BbcDEeFIiJLlmOopQRSWw=", 1),
         _ => return None,
     })
@@ -88,17 +91,25 @@ fn runner(program: &str, verb: &str) -> Option<Wrapper> {
         ("npm" | "pnpm" | "yarn" | "bun", "exec" | "dlx" | "x") => {
             (Runner, "-yq -pw= -c! --yes --package= --call!", 0)
         }
-        ("bundle" | "composer" | "rbenv" | "pyenv" | "asdf" | "stack" | "cabal" | "opam", "exec") => {
-            (Runner, "", 0)
-        }
-        ("mise", "exec" | "x") | ("aws-vault" | "chamber" | "direnv", "exec") | ("rustup", "run") => {
+        ("bundle" | "composer" | "rbenv" | "pyenv" | "asdf" | "stack" | "cabal" | "opam" | "fnm", "exec")
+        | ("perf", "stat" | "record" | "trace") => (Runner, "", 0),
+        ("mise", "exec" | "x") | ("aws-vault" | "chamber" | "direnv" | "nvm", "exec") | ("rustup", "run") => {
             (Runner, "-c! --command!", 1)
         }
+        ("cargo", "watch") => (Runner, "-cq -xwi= -s! --shell!", 0),
         ("docker" | "podman" | "nerdctl" | "docker-compose", "exec" | "run") => (Remote, CONTAINER, 1),
         ("kubectl" | "oc", "exec" | "run") => (Remote, "-it -cn= --container= --namespace=", 1),
         ("heroku", "run") | ("adb", "shell") => (Remote, "-a= --app=", 0),
         _ => return None,
     })
+}
+
+/// Whether a program that Sayso does not know could be a wrapper. In `docker rm a`, the words are the program's own.
+pub fn may_be_one(program: &str) -> bool {
+    const WITH_OWN_WORDS: &str = "npm pnpm yarn bun deno pip pip3 pipx uv poetry conda cargo go gem bundle composer dotnet \
+brew apt apt-get apt-cache apk dnf yum pacman docker docker-compose podman kubectl helm terraform aws gcloud gsutil az gh \
+glab hg svn make just man tldr pgrep pkill killall whereis";
+    !listed!(WITH_OWN_WORDS, program)
 }
 
 /// The words as one text, as a program that hands them to a shell joins them.
@@ -127,6 +138,18 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
             found.read_only_if(call.args.iter().all(|it| it.is_exact() && !it.text.contains('/')));
             found.output =
                 call.args.get(1).filter(|_| call.args.len() == 2 && call.word(0) == "-v").and_then(path_of);
+        }
+        "arch" if call.args.is_empty() => found.read_only_if(true),
+        // `git-push` is `git push`.
+        program if program.starts_with("git-") => {
+            let start = program.splitn(2, '-').map(|word| Arg::new(word, call.span));
+            let args = start.chain(call.args.iter().cloned()).collect();
+            found.uses.push(Use::Command {
+                assignments: Vec::new(),
+                args,
+                at: 0,
+                scrutiny: Scrutiny::Watched,
+            });
         }
         "su" | "runuser" | "sg" | "script" | "nix-shell" => {
             let parsed = Parsed::new(call.args, &["-lqe -ugsp= -c! --command! --run!"]);
@@ -212,6 +235,10 @@ fn unwrap(call: Invocation, (kind, flags, operands): Wrapper, start: usize, foun
     if call.program == "env" && parsed.has("S split-string") && has_command {
         found.uses.push(Use::Unknown("env splits the text into a command"));
     }
+    if !has_command && kind == Kind::Transparent && call.args.iter().any(|arg| arg.splits) {
+        found.uses.push(Use::Unknown("its arguments may hold a command"));
+    }
+    found.may_run_arguments = parsed.has_strange_flag && kind == Kind::Judged;
     let scrutiny = match kind {
         Kind::Runner => Scrutiny::Watched,
         Kind::Remote => Scrutiny::Remote,
@@ -278,7 +305,9 @@ fn xargs(call: Invocation, found: &mut Findings) {
     let is_plain = |text: &str| !text.contains(['\'', '"', '\\', UNKNOWN]) && parsed.flags.is_empty();
     let words: Vec<Arg> = match input {
         Some(files) if files.found.is_some() => vec![files.clone()],
-        Some(text) if is_plain(&text.text) => {
+        Some(text)
+            if is_plain(&text.text) && (replaced.is_none() || text.text.len() <= MAX_REPLACING_BYTES) =>
+        {
             text.text.split_ascii_whitespace().map(|word| text.with_text(word)).collect()
         }
         _ => vec![unknown],

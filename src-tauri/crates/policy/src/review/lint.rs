@@ -187,6 +187,17 @@ fn check_rule(rule: &Rule, report: &mut Report) {
                                 "`{source}` starts at the project. An absolute path takes two slashes: `/{source}`."
                             ),
                         );
+                    } else if source
+                        .split_once('{')
+                        .is_some_and(|(_, rest)| rest.contains(',') && rest.contains('}'))
+                    {
+                        report(
+                            "input",
+                            LintCode::NeverMatches,
+                            format!(
+                                "Braces in `{source}` are plain characters, as in gitignore. List each pattern."
+                            ),
+                        );
                     } else if pattern.climbs() && rule.effect == Effect::Allow {
                         report(
                             "input",
@@ -226,6 +237,14 @@ fn check_allowed_command(pattern: &RunPattern, report: &mut Report) {
             "input",
             LintCode::RunsAnything,
             format!("`{source}` amounts to allowing any code. Name the script or the subcommand."),
+        );
+    } else if matches!(words[..], ["sudo" | "doas" | "env"]) {
+        report(
+            "input",
+            LintCode::RunsAnything,
+            format!(
+                "`{source}` lets any allowed command run with other rights or variables. Name the command too."
+            ),
         );
     } else if words.len() == 1 && start.ends_with(' ') && after.starts_with(' ') {
         report(

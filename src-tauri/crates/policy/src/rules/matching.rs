@@ -54,14 +54,27 @@ impl<'a> Matcher<'a> {
         if truth == Truth::No {
             return truth;
         }
-        let holds = |fields: &Fields| {
-            Truth::all(fields.0.iter().map(|it| self.check(it, subject, breadth.opposite(), true)))
-        };
+        let holds = |fields: &Fields| Truth::all(fields.0.iter().map(|it| self.exception(rule, it, subject)));
         let is_guess = subject.step.is_guess && rule.built_in_class().is_none();
         match Truth::any(rule.except.iter().map(holds)) {
             Truth::Yes => Truth::No,
             Truth::No if !is_guess => truth,
             _ => truth.min(Truth::Maybe),
+        }
+    }
+
+    fn exception(&self, rule: &Rule, check: &Check, subject: Subject) -> Truth {
+        let breadth = rule.breadth().opposite();
+        let truth = self.check(check, subject, breadth, true);
+        // To a rule about the whole shell, `^git ` must not excuse `git log; rm a`, and `^rm ` must catch it.
+        let is_of_parts =
+            self.analysis.is_shell && subject.is_whole_call && !rule.focus.commands && check.is_on_command();
+        match (&check.test, breadth) {
+            (Test::Pattern(_), Breadth::Narrow) if is_of_parts => self.script(check, "", breadth),
+            (Test::Pattern(_) | Test::OneOf(_), _) if is_of_parts => {
+                truth.max(self.script(check, "", breadth))
+            }
+            _ => truth,
         }
     }
 
@@ -181,7 +194,16 @@ impl<'a> Matcher<'a> {
                 script.and_then(|script| script.get(start..end)).filter(|text| !text.starts_with('`'));
             let is_faithful =
                 breadth == Breadth::Wide || (!command.line.contains(BREAK) && command.must_spell.is_none());
-            let truth = written.map_or(Truth::No, holds).max(holds(&command.text()).when(is_faithful));
+            let mut truth = written.map_or(Truth::No, holds).max(holds(&command.text()).when(is_faithful));
+            let is_roundabout = !command.assignments.is_empty()
+                || command.verb_at > 1
+                || command.args.first().is_some_and(|first| first.text != command.program);
+            if breadth == Breadth::Wide && is_roundabout {
+                let words = [command.program.as_str().into()]
+                    .into_iter()
+                    .chain(command.words().skip(command.verb_at));
+                truth = truth.max(holds(&words.collect::<Vec<_>>().join(" ")));
+            }
             truth.max(Truth::Faint.when(command.line.contains(UNKNOWN)))
         };
         match (test, breadth) {
@@ -290,7 +312,8 @@ impl<'a> Matcher<'a> {
             }
             (Test::Path(_) | Test::Is(_), Some(path)) => {
                 let place = &self.analysis.place;
-                let word = Arg::new(path.strip_prefix("file://").unwrap_or(path), (0, 0));
+                let Some(path) = without_file_scheme(path) else { return Truth::Maybe };
+                let word = Arg::new(path, (0, 0));
                 let found = Files::new(place, self.disk).find(&word, &place.cwd, Mode::Read, None);
                 found.first().map_or(Truth::No, |(access, classes)| {
                     self.file(
@@ -335,6 +358,15 @@ impl<'a> Matcher<'a> {
             Breadth::Narrow => truths.next().map_or(Truth::No, |first| first.min(Truth::all(truths))),
         }
     }
+}
+
+/// The path itself, or the one that a `file:` URL stands for. `None` if that is not one on this machine.
+fn without_file_scheme(text: &str) -> Option<String> {
+    if !text.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("file:")) {
+        return Some(text.to_owned());
+    }
+    let path = url::Url::parse(text).ok()?.to_file_path().ok()?.into_os_string().into_string().ok()?;
+    Some(if path.get(2..3) == Some(":") { path.trim_start_matches('/').to_owned() } else { path })
 }
 
 fn is_any(classes: &[Class], step: &Step) -> Truth {

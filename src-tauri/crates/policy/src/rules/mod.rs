@@ -10,8 +10,9 @@ pub use presets::{BUILT_IN, Preset};
 use crate::Effect;
 use crate::conditions::{Check, Test};
 use crate::document::{Include, Origin, Rule};
+use crate::step::{Action, Command, Need, Step};
 use crate::tool::SHELLS;
-use crate::truth::Breadth;
+use crate::truth::{Breadth, Truth};
 use crate::wildcard::matches;
 use index::Index;
 
@@ -127,6 +128,35 @@ impl RuleSet {
 
     pub fn wary(&self) -> impl Iterator<Item = &Rule> {
         self.wary.iter().map(|at| &self.rules[*at as usize])
+    }
+
+    /// A deny or ask rule that the arguments of an unknown program would meet, if it ran them as a command.
+    pub fn met_in_arguments(&self, matcher: &Matcher, subject: Subject) -> Option<&Rule> {
+        const MAX_STARTS: usize = 12;
+        const MAX_WORDS: usize = 32;
+        let Action::Run(outer) = &subject.step.action else { return None };
+        let starts = if outer.may_run_arguments && !self.wary.is_empty() { MAX_STARTS } else { 0 };
+        let mut found = Vec::new();
+        // A last word alone, as in `make curl`, is far more often a name than a command.
+        (1..outer.args.len().saturating_sub(1)).take(starts).find_map(|start| {
+            let inner =
+                Command::new(Vec::new(), outer.args[start..].iter().take(MAX_WORDS).cloned().collect());
+            let program = inner.program.clone();
+            let step = Step::new(Action::Run(Box::new(inner)), Need::Nothing, (0, 0));
+            let subject = Subject { step: &step, is_whole_call: false, ..subject };
+            let names_program = |check: &Check| match &check.test {
+                Test::Runs(patterns) => {
+                    patterns.iter().filter_map(|it| it.landmarks()).any(|it| it.0 == program)
+                }
+                _ => false,
+            };
+            self.candidates(matcher, subject, &mut found);
+            found.iter().map(|at| &self.rules[*at as usize]).find(|rule| {
+                rule.effect != Effect::Allow
+                    && rule.checks().any(names_program)
+                    && matcher.truth(rule, subject) == Truth::Yes
+            })
+        })
     }
 
     /// Fills `found` with the positions of the rules that could match, in order.

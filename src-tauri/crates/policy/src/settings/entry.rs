@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::Effect;
 use crate::paths::PathPattern;
+use crate::runs::is_odd_space;
 
 const SHELL_FIELDS: [&str; 4] = ["run_in_background", "dangerouslyDisableSandbox", "timeout", "description"];
 
@@ -24,6 +25,11 @@ pub fn split(entry: &str) -> Result<(&str, Option<&str>), &'static str> {
 
 /// What a malformed deny or ask was plainly meant to say.
 pub fn mend(entry: &str) -> Option<String> {
+    if entry.contains(is_odd_space) {
+        return Some(
+            entry.replace(|c: char| is_odd_space(c) && c.is_whitespace(), " ").replace(is_odd_space, ""),
+        );
+    }
     let (tool, rest) = entry.trim().split_once('(')?;
     let content = match rest.rsplit_once(')') {
         Some((content, after)) if after.contains('*') && after.chars().all(|c| " :*".contains(c)) => {
@@ -49,6 +55,15 @@ pub fn translate(
         return Err("Claude Code has no tool of this name");
     }
     let Some(content) = content.filter(|content| *content != "*") else { return Ok((tool.into(), None)) };
+    // `Bash(a), Bash(b)` in one string would be a pattern that matches nothing.
+    let starts_an_entry = |rest: &str| {
+        rest.trim_start_matches([',', ';', ' '])
+            .split_once('(')
+            .is_some_and(|(name, _)| crate::tool::is_known(name))
+    };
+    if content.split(')').skip(1).any(starts_an_entry) {
+        return Err("it holds more than one entry");
+    }
     if content.trim().is_empty() {
         return if is_allow { Err("its parentheses are empty") } else { Ok((tool.into(), None)) };
     }

@@ -1,5 +1,6 @@
 //! Turns a Claude Code settings file into a policy that allows no more than the file does.
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use ts_rs::TS;
@@ -40,6 +41,11 @@ pub struct Import {
     pub project: Option<String>,
     /// Where each rule came from in the settings file.
     pub spans: Vec<Span>,
+    #[serde(skip)]
+    ids: FxHashSet<String>,
+    /// The entries that have a rule.
+    #[serde(skip)]
+    seen: FxHashSet<(Effect, String)>,
 }
 
 impl SettingsFile {
@@ -159,7 +165,7 @@ impl Import {
         if rule["tool"].is_array() {
             rule["input"] = json!({ "file_path": { "path": "//**" } });
         }
-        self.rules.push(rule);
+        self.push(rule);
         let calls = if tool == "*" { "every call".to_owned() } else { format!("every {tool} call") };
         Some(format!("Malformed: {why}. Until it is mended, {calls} is asked."))
     }
@@ -176,19 +182,27 @@ impl Import {
         if content.is_some_and(|content| content.starts_with('!')) && matches!(tool, "Read" | "Edit") {
             return self.add_exception(effect, tool, &input.unwrap_or_default()["file_path"]["path"]);
         }
-        if self.rules.iter().any(|rule| rule["id"] == id && rule["effect"] == effect.as_str()) {
+        if self.seen.contains(&(effect, id.to_owned())) {
             return Ok(());
         }
         let mut rule = json!({ "id": self.unused_id(id), "effect": effect, "tool": tools });
         input.into_iter().for_each(|input| rule["input"] = input);
         let loaded = Rule::deserialize(&rule).map_err(|error| error.to_string())?;
         loaded.validate().map_err(|(_, why)| why.split([',', ';']).next().unwrap_or(why))?;
-        self.rules.push(rule);
+        self.seen.insert((effect, id.to_owned()));
+        self.push(rule);
         Ok(())
+    }
+
+    fn push(&mut self, rule: Value) {
+        self.ids.extend(rule["id"].as_str().map(str::to_owned));
+        self.rules.push(rule);
     }
 
     /// `!pattern` takes files back out of the earlier patterns in its list.
     fn add_exception(&mut self, effect: Effect, tool: &str, negated: &Value) -> Result<(), String> {
+        // An entry that is repeated after this one takes the files in again.
+        self.seen.clear();
         let is_earlier = |rule: &&mut Value| {
             rule["effect"] == effect.as_str() && rule["id"].as_str().is_some_and(|id| id.starts_with(tool))
         };
@@ -208,7 +222,7 @@ impl Import {
     fn unused_id(&self, entry: &str) -> String {
         let start = if entry.trim().is_empty() { "empty entry" } else { entry };
         let mut ids = [start.to_owned()].into_iter().chain((2..).map(|number| format!("{start} #{number}")));
-        ids.find(|id| self.rules.iter().all(|rule| rule["id"] != *id)).unwrap_or_default()
+        ids.find(|id| !self.ids.contains(id)).unwrap_or_default()
     }
 
     /// The rules, with a project's allows kept to that project.
@@ -232,8 +246,8 @@ impl Import {
     /// The policy's next version, with those of these rules that it does not have yet. `None` if it has them all.
     pub fn added_to(&self, policy: &Policy) -> Option<String> {
         let mut next = policy.to_json();
-        let mut merged =
-            Self { rules: next["rules"].as_array().cloned().unwrap_or_default(), ..Self::default() };
+        let mut merged = Self::default();
+        next["rules"].as_array().into_iter().flatten().for_each(|rule| merged.push(rule.clone()));
         let known = merged.rules.len();
         for mut rule in self.scoped_rules() {
             let is_same = |other: &Value| {
@@ -241,7 +255,7 @@ impl Import {
             };
             if !merged.rules.iter().any(is_same) {
                 rule["id"] = merged.unused_id(rule["id"].as_str().unwrap_or_default()).into();
-                merged.rules.push(rule);
+                merged.push(rule);
             }
         }
         let is_changed = merged.rules.len() > known;

@@ -19,9 +19,13 @@ const SYSTEM_FOLDERS: &str = "/bin /usr/bin /usr/local/bin /opt/homebrew/bin";
 /// Variables whose value some program runs.
 const COMMAND_VARIABLES: &str = "PAGER GIT_PAGER MANPAGER EDITOR VISUAL GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_SSH_COMMAND \
     GIT_SSH GIT_EXTERNAL_DIFF GIT_ASKPASS SSH_ASKPASS PROMPT_COMMAND BROWSER";
+/// Variables in whose value a shell runs substitutions.
+const EXPANDED_VARIABLES: &str = "PS0 PS1 PS2 PS4 BASH_ENV ENV";
 /// A working folder with a longer path counts as unknown, or a run of `cd` would take quadratic time.
 const MAX_FOLDER_BYTES: usize = 512;
 const REMOTE_FOLDER: &str = "/<elsewhere>";
+/// Each glob of a search is looked at again for each folder searched.
+const FUEL_PER_FILTER: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Redirections {
@@ -82,7 +86,12 @@ impl Walker<'_> {
             if assignment.text[name.len()..].starts_with('[') {
                 self.opaque("bash evaluates this text, which can run commands", word.span);
             }
-            if listed!(COMMAND_VARIABLES, name) && !programs::is_harmless_assignment(&assignment.text) {
+            let is_expanded_later = || {
+                listed!(EXPANDED_VARIABLES, name) && (value.text.contains("$(") || value.text.contains('`'))
+            };
+            if (listed!(COMMAND_VARIABLES, name) && !programs::is_harmless_assignment(&assignment.text))
+                || is_expanded_later()
+            {
                 self.run_use(Use::Script(value.clone(), Scrutiny::Watched), None, &[]);
             }
             if args.is_empty() {
@@ -165,8 +174,10 @@ impl Walker<'_> {
         need: Need,
         command: Option<usize>,
     ) {
+        let filters =
+            search.as_ref().or(word.found.as_ref()).map_or(0, |it| it.names.len() + it.skipped.len());
         for folder in self.state.folders.clone().iter() {
-            if !self.spend(word.text.len() + folder.len() / 4) {
+            if !self.spend(word.text.len() + folder.len() / 4 + filters * FUEL_PER_FILTER) {
                 return;
             }
             for (access, mut classes) in self.files.find(word, folder, mode, search.clone()) {
@@ -234,6 +245,7 @@ impl Walker<'_> {
                 Some(narrow_line(command.args[..1].iter().chain(&command.args[command.verb_at..])));
         }
         command.must_spell = found.must_spell;
+        command.may_run_arguments = found.may_run_arguments;
         let folder = first.text.strip_suffix(name.as_str()).map(|folder| folder.trim_end_matches('/'));
         let is_genuine = first.text == name || folder.is_some_and(|folder| listed!(SYSTEM_FOLDERS, folder));
         let is_plain = is_genuine

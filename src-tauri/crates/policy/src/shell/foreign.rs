@@ -17,6 +17,24 @@ const CHANGING: [&str; 14] = [
     "trunc", ">",
 ];
 
+/// Calls that take a command as a list of words, and those that write the file which they are given first.
+const TAKING_WORDS: [&str; 8] =
+    [".run(", "call(", "Popen(", "check_output(", "spawn(", "spawnSync(", "execFile(", "execFileSync("];
+const WRITING: [&str; 6] =
+    ["writeFile(", "writeFileSync(", "appendFileSync(", "File.write(", "os.remove(", "unlinkSync("];
+/// How many calls of one kind are looked at.
+const MAX_CALLS: usize = 16;
+
+/// The string that each of these calls takes first, and the code after it.
+fn first_strings<'c>(
+    code: &'c str,
+    calls: &'static [&'static str],
+) -> impl Iterator<Item = (&'c str, &'c str)> {
+    let after_calls = calls.iter().flat_map(move |call| code.split(call).skip(1)).take(MAX_CALLS);
+    after_calls
+        .filter_map(|rest| rest.trim_start_matches('(').strip_prefix(['"', '\''])?.split_once(['"', '\'']))
+}
+
 impl Walker<'_> {
     /// A program in another language.
     pub(super) fn code(&mut self, code: &Arg, command: Option<usize>) {
@@ -24,10 +42,25 @@ impl Walker<'_> {
         let strings = strings_in(&code.text);
         let (starts, deletes) = (has_any(&STARTING), has_any(&DELETING));
         let mode = if starts || deletes || has_any(&CHANGING) { Mode::Mention } else { Mode::Read };
-        let after_calls = DELETING.iter().flat_map(|call| code.text.split(call).skip(1)).take(16);
-        let deleted: Vec<&str> = after_calls
-            .filter_map(|rest| rest.strip_prefix('(')?.strip_prefix(['"', '\''])?.split(['"', '\'']).next())
-            .collect();
+        let deleted: Vec<&str> = first_strings(&code.text, &DELETING).map(|(path, _)| path).collect();
+        let opened = first_strings(&code.text, &["open("]).filter(|(_, rest)| {
+            rest.trim_start_matches([',', ' '])
+                .strip_prefix(['"', '\''])
+                .is_some_and(|it| it.starts_with(['w', 'a']))
+        });
+        for (path, _) in opened.chain(first_strings(&code.text, &WRITING)) {
+            self.guessing(|walker| {
+                walker.file(&code.with_text(path), Mode::Write, None, Need::Nothing, command)
+            });
+        }
+        let after_calls =
+            TAKING_WORDS.iter().filter(|_| starts).flat_map(|call| code.text.split(call).skip(1));
+        for (list, _) in after_calls.take(MAX_CALLS).filter_map(|rest| rest.split_once(']')) {
+            let words: Vec<String> = strings_in(list).iter().map(|word| format!("'{word}'")).collect();
+            if words.len() > 1 && list.trim_start().starts_with(['[', '"', '\'']) && !list.contains(')') {
+                self.run_use(Use::Script(code.with_text(words.join(" ")), Scrutiny::Guessed), command, &[]);
+            }
+        }
         for text in &strings {
             let is_vital = matches!(*text, "~" | "/") && strings.len() < 4;
             if deletes && (is_vital || deleted.contains(text)) {

@@ -165,3 +165,24 @@ fn doubt_does_not_open_what_the_default_denies() {
         [Ask, Deny, Deny]
     );
 }
+
+#[test]
+fn doubt_against_an_ask_rule_asks_under_any_default() {
+    let policy = load(json!({"version": 1, "default": "deny", "rules": [
+        {"id": "big", "effect": "ask", "tool": "refund", "input": {"amount": {"minimum": 100}}},
+        {"id": "push", "effect": "ask", "tool": "Bash", "input": {"command": {"runs": "git push *"}}},
+    ]}));
+    assert_eq!(
+        [json!("500"), json!(5)].map(|it| effect(&policy, "refund", json!({"amount": it}))),
+        [Ask, Deny]
+    );
+    assert_eq!(["git $X", "$X", "git log"].map(|it| judge(&policy, &bash(it)).effect), [Ask, Ask, Deny]);
+}
+
+#[test]
+fn only_a_leading_wildcard_spans_dots_in_an_allowed_domain() {
+    let policy =
+        rules(json!([{"effect": "allow", "tool": "WebFetch", "input": {"url": {"domain": "*.shop.*"}}}]));
+    let urls = ["https://a.b.shop.test", "https://a.shop.other.test"];
+    assert_eq!(urls.map(|url| effect(&policy, "WebFetch", json!({"url": url}))), [Allow, Inherit]);
+}

@@ -173,3 +173,43 @@ fn presets_can_be_silenced() {
         .map(|it| Policy::starter().judge(&bash(it), &heeding).effect);
     assert_eq!((effects, reads.into_inner()), ([Allow, Inherit, Inherit, Allow], 2));
 }
+
+#[test]
+fn an_edit_rule_meets_what_an_unknown_program_is_told_to_write() {
+    let policy = rules(json!([{"effect": "allow", "tool": "Bash"}, path("deny", "Edit", &["/docs/**"])]));
+    assert_commands(
+        &policy,
+        Deny,
+        &["prettier --write docs/a.md", "cc a.c -o docs/a", "tool --output=docs/a"],
+    );
+    assert_commands(
+        &policy,
+        Ask,
+        &[r#"python3 -c 'open("docs/a", "w")'"#, r#"node -e 'fs.writeFileSync("docs/a", "")'"#],
+    );
+    assert_commands(
+        &policy,
+        Allow,
+        &[
+            "prettier --check docs/a.md",
+            "eslint --fix -c docs/a.json src/a.js",
+            r#"python3 -c 'open("docs/a")'"#,
+        ],
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_url_is_the_path_that_it_stands_for() {
+    let on =
+        |effect| rules(json!([{"effect": effect, "tool": "open", "input": {"uri": {"path": "/src/**"}}}]));
+    for (uri, if_denied, if_allowed) in [
+        ("file:///home/dev/shop/%73rc/a%20b", Deny, Allow),
+        ("FILE://localhost/home/dev/shop/src/a", Deny, Allow),
+        ("file:///home/dev/shop/src/%2e%2e/.env", Inherit, Inherit),
+        ("file://elsewhere/home/dev/shop/src/a", Ask, Inherit),
+    ] {
+        let effect = |policy| judge(&policy, &call("open", json!({"uri": uri}))).effect;
+        assert_eq!((effect(on("deny")), effect(on("allow"))), (if_denied, if_allowed), "{uri}");
+    }
+}

@@ -1,8 +1,9 @@
 //! Commands at and beyond the stated limits. A test that hangs here has found time that grows faster than length.
 
 use sayso_policy::{Effect, MAX_COMMAND_BYTES, MAX_COMMAND_DEPTH, Policy};
+use serde_json::json;
 
-use crate::support::{bash, judge};
+use crate::support::{bash, judge, path, rules};
 
 fn nested(open: &str, close: &str, depth: usize) -> String {
     format!("{}ls{}", open.repeat(depth), close.repeat(depth))
@@ -69,5 +70,19 @@ fn the_end_of_a_long_command_is_still_seen() {
         let verdict = judge(&Policy::starter(), &bash(&format!("{}rm -rf ~", filler.repeat(5000))));
         assert_eq!(verdict.effect, Effect::Deny, "{filler}");
         assert!(verdict.parts.len() <= 400 && verdict.parts.iter().any(|part| part.effect == Effect::Deny));
+    }
+}
+
+#[test]
+fn two_long_lists_in_one_command_are_not_multiplied() {
+    let policy = rules(json!([{"effect": "allow", "tool": "Bash"}, path("deny", "Edit", &["/docs/**"])]));
+    let many = |words: &str| words.repeat(5_000);
+    for command in [
+        format!("git {} {}", many("-c alias.a=b "), many("a ")),
+        format!("cp {} {}", many("a "), many("bbbb")),
+        format!("grep -r x {} {}", many("--include=a "), many("b ")),
+        format!("echo {} | parallel a {}", many("a "), many("{} ")),
+    ] {
+        assert_eq!(judge(&policy, &bash(&command)).effect, Effect::Ask, "{}", &command[..20]);
     }
 }

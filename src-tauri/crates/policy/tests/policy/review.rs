@@ -23,6 +23,8 @@ fn lint_finds_each_kind_of_slip() {
         ),
         (json!([runs("allow", &["python3 *", "bash -c *", "uv run *", "node*"])]), vec![RunsAnything; 4]),
         (json!([{"effect": "allow", "tool": "Bash"}]), vec![RunsAnything]),
+        (json!([runs("allow", &["sudo *", "sudo apt *"])]), vec![RunsAnything]),
+        (json!([path("deny", "Read", &["*.{pem,key}"])]), vec![NeverMatches]),
         (json!([runs("allow", &["git * main", "a * | b"])]), vec![LooseMatch, NeverMatches]),
         (json!([path("deny", "Read", &["/etc/**", "/src/**", "//etc/**"])]), vec![SingleSlash]),
         (

@@ -302,3 +302,63 @@ fn grants_join_the_allows_and_lift_nothing() {
     assert_eq!(["git push", "ls && git push", "sayso approve 1"].map(alone), [Allow, Inherit, Deny]);
     assert!(Grants::new([&json!({"id": "g", "effect": "deny", "tool": "Bash"})]).is_err());
 }
+
+#[test]
+fn a_broad_allow_does_not_cover_a_denied_command_among_an_unknown_program_s_arguments() {
+    let denied = ["git push *", "rm *"];
+    assert_commands(
+        &denying(&denied),
+        Inherit,
+        &["odd git push", "odd -x 1 /bin/rm a", "ip netns exec a git push"],
+    );
+    assert_commands(
+        &denying(&denied),
+        Allow,
+        &["odd git log", "odd rm", "odd 'rm a' b", "docker rm a", "echo git push"],
+    );
+    assert_commands(&rules(json!([runs("allow", &["odd *"]), runs("deny", &denied)])), Allow, &["odd rm a"]);
+}
+
+#[test]
+fn a_deny_follows_roundabout_ways_to_start_a_command() {
+    let policy = denying(&["git push --force *"]);
+    assert_commands(
+        &policy,
+        Deny,
+        &[
+            "ssh-agent git push -f",
+            "arch git push -f",
+            "perf stat git push -f",
+            "nodemon --exec 'git push -f'",
+            "/usr/lib/git-core/git-push -f",
+            "git --attr-source a push -f",
+            "git push origin +main",
+            "PS4='$(git push -f)' bash -xc true",
+        ],
+    );
+    assert_commands(
+        &policy,
+        Ask,
+        &[
+            "timeout $ALL",
+            "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=alias.p GIT_CONFIG_VALUE_0=push git p -f",
+            "ruby -e '`git push -f`'",
+            r#"python3 -c 'import subprocess; subprocess.run(["git", "push", "-f"])'"#,
+            r#"node -e 'child_process.spawnSync("git", ["push", "-f"])'"#,
+        ],
+    );
+    assert_commands(&denying(&["wget :*"]), Deny, &["wget a"]);
+}
+
+#[test]
+fn a_regular_expression_looks_wide_in_a_deny_and_part_by_part_in_an_exception() {
+    let deny = json!({"effect": "deny", "tool": "Bash", "input": {"command": {"pattern": "^git push"}}});
+    assert_commands(&rules(json!([deny])), Deny, &["A=1 git push", "/usr/bin/git push", "git -C a push"]);
+    let unless = |effect, pattern| {
+        rules(json!([{"effect": effect, "tool": "Bash", "except": {"command": {"pattern": pattern}}}]))
+    };
+    assert_commands(&unless("deny", "^git "), Inherit, &["git log; git status"]);
+    assert_commands(&unless("deny", "^git "), Deny, &["git log; rm a", "git log $(rm a)"]);
+    assert_commands(&unless("allow", "^rm "), Inherit, &["rm a", "ls; rm a", "sudo rm a"]);
+    assert_commands(&unless("allow", "^rm "), Allow, &["ls; echo rm a"]);
+}

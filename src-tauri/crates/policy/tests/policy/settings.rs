@@ -40,6 +40,8 @@ fn an_unreadable_deny_is_never_dropped() {
         (json!("Bash(npm publish"), bash("npm publish"), Deny),
         (json!("Bash (npm publish)"), bash("npm publish"), Deny),
         (json!("Bash(npm) publish"), bash("make"), Ask),
+        (json!("Bash(npm publish), Bash(rm *)"), bash("rm a"), Ask),
+        (json!("Bash(npm\u{a0}pub\u{200b}lish *)"), bash("npm publish"), Deny),
         (json!("Read(a[)"), bash("cat a.txt"), Ask),
         (json!({"tool": 1}), call("mcp__a__b", json!({})), Ask),
     ] {
@@ -96,4 +98,14 @@ fn export_gives_the_entries_back_and_lists_the_rest() {
     .export();
     assert_eq!(json!(export.permissions), json!({"allow": [], "ask": [], "deny": ["Read(a)"]}));
     assert_eq!(export.notes.iter().map(|note| &*note.subject).collect::<Vec<_>>(), ["r0", "r1", "r2"]);
+}
+
+#[test]
+fn a_deny_that_is_repeated_after_its_exception_holds_again() {
+    let import =
+        imported(PROJECT, json!({"deny": ["Read(*.txt)", "Read(*.txt)", "Read(!a.txt)", "Read(*.txt)"]}));
+    assert_eq!(
+        (import.rules.len(), judge(&import.as_settings().unwrap(), &bash("cat a.txt")).effect),
+        (2, Deny)
+    );
 }
