@@ -1,3 +1,4 @@
+import { memo } from "react";
 import { Bar, BarChart, CartesianGrid, Tooltip, XAxis, YAxis } from "recharts";
 
 import type { Day } from "../../generated/Day";
@@ -13,7 +14,7 @@ const AXIS = { tickLine: false, axisLine: false, tick: { fill: "var(--text-faint
 const dayOf = (date: string) =>
   new Date(`${date}T00:00`).toLocaleDateString(undefined, { day: "numeric", month: "short" });
 
-export default function DaysChart({ days }: { days: Day[] }) {
+function DaysChart({ days }: { days: Day[] }) {
   return (
     <figure className="days">
       <div aria-hidden>
@@ -79,3 +80,6 @@ export default function DaysChart({ days }: { days: Day[] }) {
     </figure>
   );
 }
+
+// Each key that is typed into the search would otherwise draw it again.
+export default memo(DaysChart);
