@@ -88,6 +88,10 @@ test("an admin changes the policy after seeing its effect, and another site can 
   const { id } = await desk.pending("p1");
   const page = await (await phones(desk))(await desk.ok("team", "sign-in"));
   await page.getByRole("button", { name: "Screens and sessions" }).tap();
+  await page.getByRole("button", { name: /^History/ }).tap();
+  await page.getByText("wipe cache").waitFor();
+  await look(page, "history");
+  await page.getByRole("button", { name: "Screens and sessions" }).tap();
   await page.getByRole("button", { name: /^Team/ }).tap();
   await page.getByRole("textbox", { name: "The team's policy" }).fill(JSON.stringify(teamPolicy([]), null, 2));
   await page.getByRole("button", { name: "Show its effect" }).tap();

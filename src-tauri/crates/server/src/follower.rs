@@ -16,7 +16,7 @@ use crate::webhooks::Notifier;
 const ROUND: Duration = Duration::from_millis(250);
 const ROUNDS_PER_EXPIRY_CHECK: u32 = 8;
 /// Changes that come closer together than this go out in one write to each reader.
-const GATHER: Duration = Duration::from_millis(4);
+const GATHER: Duration = Duration::from_millis(8);
 
 struct Follower {
     shared: Arc<Shared>,

@@ -49,6 +49,7 @@ impl Desk {
         // No member can reach another's calls by choosing their ids.
         call.session.id = format!("{}/{}", from.member, call.session.id);
         call.context.requester = Some(from.clone());
+        call.context.granted_by = call.context.granted_by.map(|giver| format!("{}/{giver}", from.member));
         let Some(entry) = &mut call.entry else { return Ok((call, None)) };
         let digits = entry.id.strip_prefix("apr_").unwrap_or_default();
         if digits.len() != 16 || !digits.bytes().all(|digit| digit.is_ascii_hexdigit()) {
@@ -118,7 +119,10 @@ impl Desk {
 
     /// On a joined machine: brings entries up to date with the shared desk, and copies those that are new here.
     pub fn mirror(&self, calls: Vec<SharedCall>) -> Result<()> {
-        let before = self.log_position()?;
+        if calls.is_empty() {
+            return Ok(());
+        }
+        let (before, current) = (self.log_position()?, self.policy()?);
         let mut changed = Vec::new();
         self.store.write(Durability::Full, |write| {
             for theirs in calls.into_iter().map(SharedCall::on_our_clock) {
@@ -127,6 +131,8 @@ impl Desk {
                     Some(call) => call,
                     None if theirs.input.is_none() => continue,
                     None => {
+                        // Kept so that the rule that held it can be shown.
+                        current.team.as_ref().map(|team| write.use_policy(&team.in_force)).transpose()?;
                         let call = write.log_shared_call(&theirs)?;
                         write.open_shared_entry(call, entry, Some(TeamHold::Mirrored))?;
                         call

@@ -7,3 +7,4 @@ mod history;
 mod lifecycle;
 mod repeats;
 mod scratch;
+mod team;
