@@ -89,7 +89,7 @@ test("an admin changes the policy after seeing its effect, and another site can 
   const page = await (await phones(desk))(await desk.ok("team", "sign-in"));
   await page.getByRole("button", { name: "Screens and sessions" }).tap();
   await page.getByRole("button", { name: /^History/ }).tap();
-  await page.getByText("wipe cache").waitFor();
+  await page.getByText("wipe cache").first().waitFor();
   await look(page, "history");
   await page.getByRole("button", { name: "Screens and sessions" }).tap();
   await page.getByRole("button", { name: /^Team/ }).tap();

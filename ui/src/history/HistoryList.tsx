@@ -39,7 +39,7 @@ export function HistoryList({ filterKey, rows, next, selected, onSelect, onMore 
   useEffect(() => {
     if (showsEnd) onMore();
   }, [showsEnd, next, filterKey, onMore]);
-  useEffect(() => scroller.current?.scrollTo(0, 0), [filterKey]);
+  useEffect(() => void scroller.current?.scrollTo(0, 0), [filterKey]);
 
   const index = rows.findIndex(({ row }) => row.id === selected);
   const scrolledTo = useRef<CallId>(undefined);
