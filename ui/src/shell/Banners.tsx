@@ -20,8 +20,8 @@ export function Banners({ status }: { status: Overview }) {
     <div className="banners" role="status">
       {status.sample && (
         <Notice tone="accent" icon={FlaskConical} action={status.permitted.includes("end_sample") && leave}>
-          <strong>Sample.</strong> These calls are made up.{" "}
-          <span className="wide-only">Nothing runs and nothing is kept.</span>{" "}
+          <strong>Sample.</strong>{" "}
+          <span className="wide-only">These calls are made up. Nothing runs and nothing is kept.</span>{" "}
           {status.waiting_behind_sample > 0 && (
             <strong>{count(status.waiting_behind_sample, "real call")} waiting.</strong>
           )}
