@@ -11,7 +11,7 @@ function peers(machine) {
   const installed = (path) => join(process.env.SAYSO_PEERS, path);
   const rules = join(machine.root, "peer.rules");
   writeFileSync(rules, 'prefix_rule(pattern = ["git", "status"], decision = "allow")\n');
-  const codex = execFileSync("find", [installed("node_modules/@openai"), "-type", "f", "-name", "codex"], { encoding: "utf8" });
+  const codex = execFileSync("find", [installed("node_modules/@openai/"), "-type", "f", "-name", "codex"], { encoding: "utf8" });
   const given = options.peer.map((peer) => {
     const [name, command] = peer.split(/=(.*)/s);
     return { name, argv: command.split(" ") };
