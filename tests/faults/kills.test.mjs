@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { gated, serverScript } from "../mcp/support.mjs";
 import { jsonLines, Machine, until } from "../support/sayso.mjs";
 import { useDesktop } from "../support/window.mjs";
+import { SharedDesk } from "../team/team.mjs";
 import { kills, POLICY, SEED, Trial } from "./trial.mjs";
 
 const TOOL = "mcp__srv__echo";
@@ -89,6 +90,24 @@ test(`a gate that is killed and started again forwards a call at most once (seed
     call.releases = forwarded.filter((line) => line.params?._meta?.["claudecode/toolUseId"] === call.id).length;
   }
   await trial.assertBalanced(machine);
+});
+
+test(`a shared desk that is killed while it decides loses no call and no decision (seed ${SEED})`, async (t) => {
+  const [desk, trial] = [await SharedDesk.open(t, { policy: POLICY }), new Trial()];
+  const [agent, reviewer] = [await desk.member("runner", "agent"), await desk.member("lead", "reviewer")];
+  const life = await lifeOfAProcess(reviewer);
+  for (let round = 0; round < Math.ceil(kills(60) / 10); round++) {
+    const call = trial.newCall("held");
+    const waiter = agent.start(["ask"], asking(call));
+    const { id } = await reviewer.pending(call.id);
+    await Promise.all([trial.review(reviewer, call, id), trial.killWithin(desk.server, life * 8)]);
+    await desk.serve();
+    // The second answer fails if the first was stored, whether or not its reviewer was told.
+    await trial.review(desk, call, id);
+    call.releases += (await waiter.done).code === 0;
+    assert.equal(call.releases === 1, (await desk.show(id)).approval.status === "approved");
+  }
+  await trial.assertBalanced(desk);
 });
 
 const open = useDesktop();
