@@ -5,8 +5,9 @@ import { once } from "node:events";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { Machine, SAYSO } from "../tests/support/sayso.mjs";
+import { openApp } from "./support/app.mjs";
 import { fill } from "./support/fill.mjs";
-import { hookContender, hookInputs, openApp, race, usePolicyOfRules } from "./support/hook.mjs";
+import { hookContender, hookInputs, race, usePolicyOfRules } from "./support/hook.mjs";
 import { benchmark, median, options, percentile, report } from "./support/measure.mjs";
 
 const AGENTS = 32;

@@ -4,7 +4,8 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { SAYSO } from "../tests/support/sayso.mjs";
-import { hookContender, hookInputs, openApp, race, usePolicyOfRules } from "./support/hook.mjs";
+import { openApp } from "./support/app.mjs";
+import { hookContender, hookInputs, race, usePolicyOfRules } from "./support/hook.mjs";
 import { benchmark, median, options, percentile, report } from "./support/measure.mjs";
 
 function peers(machine) {

@@ -2,7 +2,6 @@
 import assert from "node:assert/strict";
 import { join, resolve } from "node:path";
 import { REPO, SAYSO } from "../../tests/support/sayso.mjs";
-import { Desktop, Window } from "../../tests/support/window.mjs";
 import { corpus, options } from "./measure.mjs";
 
 const COMMANDS = [
@@ -60,11 +59,4 @@ export async function race(machine, contenders, inputs, rounds) {
     assert.equal(failures, 0, `${contenders[n].name} failed. Its first output: ${output}`);
     return { name: contenders[n].name, times };
   });
-}
-
-/** The real app on a display of its own, for as long as the machine lasts. */
-export async function openApp(machine) {
-  const desktop = await Desktop.start();
-  machine.onEnd(() => desktop.stop());
-  return Window.open(desktop, machine);
 }

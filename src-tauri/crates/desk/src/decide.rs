@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::store::{DecisionDetail, Durability, Write};
 use crate::team::{Tally, TeamHold};
-use crate::{CallId, Change, Channel, Delivery, Desk, Error, Outcome, Record, Result, Status};
+use crate::{CallId, Change, Channel, Delivery, Desk, Error, Held, Outcome, Record, Result, Status};
 
 /// The longest message or note. With Sayso's own words it fits every platform's limit.
 pub const MAX_MESSAGE_BYTES: usize = 8000;
@@ -101,9 +101,19 @@ impl Desk {
 
     /// Ends an entry. Returns false, and changes nothing, if it is not pending.
     pub fn close(&self, call: CallId, closing: Closing) -> Result<bool> {
+        self.close_if(call, closing, |_| true)
+    }
+
+    pub(crate) fn close_if(
+        &self,
+        call: CallId,
+        closing: Closing,
+        is_due: impl FnOnce(&Held) -> bool,
+    ) -> Result<bool> {
         let closed = self.store.write(Durability::Full, |write| {
             let record = self.record(call)?;
-            record.is_pending().then(|| close(write, &record, closing).map(|()| record.held)).transpose()
+            let is_due = record.is_pending() && record.held.as_ref().is_some_and(is_due);
+            is_due.then(|| close(write, &record, closing).map(|()| record.held)).transpose()
         })?;
         let Some(held) = closed.flatten() else { return Ok(false) };
         self.wake_waiters(&held.approval_id);

@@ -7,7 +7,7 @@ use crate::desk::new_id;
 use crate::store::{Durability, Write};
 use crate::team::TeamHold;
 use crate::{
-    CallId, Change, Desk, Hold, Judgement, Outcome, Record, Request, Result, Route, Ticket, WriteBack,
+    CallId, Change, Desk, Hold, Judgement, Outcome, Record, Request, Result, Route, Status, Ticket, WriteBack,
 };
 
 const USUAL_WAIT: SignedDuration = SignedDuration::from_hours(1);
@@ -88,13 +88,26 @@ impl Desk {
         judgement: &Judgement,
         earlier: &Record,
     ) -> Result<Option<Submission>> {
-        let refuse = |reason_code, reason| -> Result<_> {
-            let refusal = Judgement::without_policy(Verdict::without_rule(Effect::Deny, reason_code, reason));
-            let (call, write_back) = write.log_call(session, request, &refusal, Some(earlier.call.id))?;
+        let deny = |denial: &Judgement| -> Result<_> {
+            let (call, write_back) = write.log_call(session, request, denial, Some(earlier.call.id))?;
             Ok(write_back.map(|write_back| Submission { call, state: Submitted::Answered(write_back) }))
+        };
+        let refuse = |reason_code, reason| {
+            deny(&Judgement::without_policy(Verdict::without_rule(Effect::Deny, reason_code, reason)))
         };
         if !is_same_call(write, request, earlier)? {
             return refuse("id_reused", "This id was already used for another call.");
+        }
+        let approved = earlier.held.as_ref().filter(|held| held.status == Status::Approved);
+        // An approval is no ticket for later: it ends with its use, its deadline, or a rule that denies the call.
+        if let Some(approved) = approved.filter(|_| request.route.has_waiter()) {
+            if request.route == Route::Release && write.was_delivered(earlier.call.id)? {
+                return refuse(DUPLICATE_CALL.0, DUPLICATE_CALL.1);
+            } else if judgement.verdict.effect == Effect::Deny {
+                return deny(judgement);
+            } else if write.now >= approved.expires_at {
+                return refuse("approval_expired", "Its approval is too old.");
+            }
         }
         let state = match (self.rejoin(write, earlier)?, &earlier.write_back) {
             (Some(ticket), _) => Submitted::Held(ticket),

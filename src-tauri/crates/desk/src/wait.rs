@@ -132,7 +132,8 @@ impl Desk {
                 }
                 return Ok(None);
             }
-            self.close(ticket.call, Closing::Expired)?;
+            // A reviewer may have given more time just now.
+            self.close_if(ticket.call, Closing::Expired, |held| held.expires_at == expires_at)?;
         }
         let record = self.record(ticket.call)?;
         match record.call.route {

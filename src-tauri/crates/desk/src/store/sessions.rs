@@ -58,7 +58,10 @@ impl Write<'_> {
     /// Stores what the request says of its session. Returns the session's row, and any call there with this id.
     pub fn meet(&self, request: &Request) -> Result<(i64, Option<Record>)> {
         let call = &request.call;
-        let agent = call.agent_name.as_ref().or(call.agent_id.as_ref());
+        let from_subagent = request.context.subagent.is_some();
+        // Claude Code names the subagent, which is not the session's agent.
+        let names_the_session = !from_subagent || call.source == Source::Managed;
+        let agent = call.agent_name.as_ref().or(call.agent_id.as_ref()).filter(|_| names_the_session);
         let project = call.project.as_ref().or(call.cwd.as_ref());
         let Some((known, row)) = self.session(call.source, &request.session_id)? else {
             self.run(
@@ -67,7 +70,6 @@ impl Write<'_> {
             )?;
             return Ok((self.connection.last_insert_rowid(), None));
         };
-        let from_subagent = request.context.subagent.is_some();
         let current = Session {
             title: request.session_title.as_ref().or(known.title.as_ref()).cloned(),
             project: known.project.as_ref().or(project).cloned(),

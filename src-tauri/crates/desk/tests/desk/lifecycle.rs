@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use sayso_desk::{Answer, Change, Closing, Delivery, Desk, Error, Outcome, Route, Status};
+use sayso_desk::{Answer, Change, Closing, Delivery, Desk, Error, Outcome, Route, Status, Submitted};
 
 use crate::scratch::{Scratch, reviewer};
 
@@ -114,7 +114,11 @@ proptest! {
                 2 => (Status::Expired, close(Closing::Expired)),
                 3 => (Status::Expired, close(Closing::Withdrawn { why: String::new() })),
                 _ => {
-                    let answer = scratch.desk.answer(&scratch.held(Route::Release, ids[n], "pay")).unwrap();
+                    let answer = match scratch.submit(Route::Release, ids[n], "pay", "{}") {
+                        Submitted::Held(ticket) => scratch.desk.answer(&ticket).unwrap(),
+                        Submitted::Answered(answer) => Some(answer),
+                        Submitted::Passed => None,
+                    };
                     let allowed = answer.is_some_and(|answer| answer.effect == Outcome::Allow);
                     prop_assert_eq!(allowed, expected[n] == Status::Approved && releases[n] == 0);
                     releases[n] += u32::from(allowed);

@@ -1,6 +1,6 @@
 use sayso_desk::{LogFilter, Outcome, Route};
 
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, reviewer};
 
 #[test]
 fn the_same_id_gets_the_same_entry() {
@@ -40,4 +40,19 @@ fn an_allow_is_released_once_but_a_host_may_ask_again() {
     let [first, second] = twice(Route::Release, "a");
     assert_eq!((first.effect, second.reason_code.as_deref()), (Outcome::Allow, Some("duplicate_call")));
     assert_eq!(twice(Route::Reply, "b").map(|answer| answer.effect), [Outcome::Allow; 2]);
+}
+
+#[test]
+fn an_approval_that_was_never_taken_does_not_outlive_its_deadline_or_a_new_deny() {
+    let scratch = Scratch::new();
+    for (id, tool) in [("a", "pay"), ("b", "other")] {
+        let _waiter = scratch.held(Route::Release, id, tool);
+        scratch.desk.decide(id, &reviewer("one"), Outcome::Allow.into()).unwrap();
+    }
+    let denying =
+        r#"{"version": 4, "default": "ask", "rules": [{"id": "stop", "effect": "deny", "tool": "pay"}]}"#;
+    std::fs::write(scratch.home.policy_path(), denying).unwrap();
+    assert_eq!(scratch.answered(Route::Release, "a", "pay", "{}").rule_id.unwrap(), "stop");
+    scratch.tamper("UPDATE approvals SET expires_at = 1");
+    assert_eq!(scratch.answered(Route::Release, "b", "other", "{}").reason_code.unwrap(), "approval_expired");
 }
