@@ -20,6 +20,8 @@ const busConfig = (folder) => `<busconfig><type>session</type><listen>unix:dir=$
   <policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>`;
 const DUNSTRC = "[global]\nmarkup = full\norigin = top-right\noffset = 0x0\nwidth = 300\nmouse_left_click = do_action\n";
 
+let started = 0;
+
 /** A display, a session bus and dunst. */
 export class Desktop {
   #children = [];
@@ -43,7 +45,7 @@ export class Desktop {
     const firstLine = async (...command) => (await once(this.#spawn(...command), "data"))[0].trim();
     const screen = ["-screen", "0", "1640x900x24", "-nolisten", "tcp", "-noreset", "-fbdir", this.folder];
     // Two network namespaces would each find the same number free, and share its socket file.
-    const number = 100 + (process.pid % 50_000);
+    const number = 100 + (process.pid % 50_000) + 50_000 * started++;
     this.env.DISPLAY = `:${await firstLine("Xvfb", [`:${number}`, "-displayfd", "1", ...screen])}`;
     writeFileSync(join(this.folder, "bus.conf"), busConfig(this.folder));
     writeFileSync(join(this.folder, "dunstrc"), DUNSTRC);
