@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
 
-import { Machine } from "../support/sayso.mjs";
+import { Machine, until } from "../support/sayso.mjs";
 import { useDesktop } from "../support/window.mjs";
 import { checkLooks } from "../window/looks.mjs";
 import { lines, OLD_REFUSAL, ran, result, save, shell, used } from "./history.mjs";
@@ -24,6 +24,15 @@ function withTranscripts(t) {
 async function typeRule(window, text) {
   await window.click(".cm-line", '"rules"');
   await window.press("End", "Left");
+  // Real keys reach the page later than the driver's next script may.
+  const afterCursor = () => {
+    const { focusNode, focusOffset } = getSelection();
+    const rest = document.createRange();
+    rest.selectNodeContents([...document.querySelectorAll(".cm-line")].find((line) => line.innerText.includes('"rules"')));
+    rest.setStart(focusNode, focusOffset);
+    return rest.toString();
+  };
+  await until("the cursor between the brackets", async () => (await window.evaluate(afterCursor)) === "]");
   await window.evaluate((text) => document.execCommand("insertText", false, text), text);
 }
 
