@@ -1,5 +1,6 @@
 // Replaying transcripts beside jq, a million calls under two policies, suggestions on unseen calls, and edits in the window.
 import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
 import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
@@ -89,7 +90,12 @@ await benchmark("Simulation: 1,000,000 calls under two policies, with every chan
 if (corpus()) {
   await benchmark("Suggestions: shell commands left to a person, with 25 rules from the other half", async (machine) => {
     const [calls, middle] = [corpus(), corpus().length / 2];
-    const halves = { "the first half": (_, n) => n < middle, "the second half": (_, n) => n >= middle, "every other call": (_, n) => n % 2 };
+    const halves = {
+      "the first half": (_, n) => n < middle,
+      "the second half": (_, n) => n >= middle,
+      "every other call": (_, n) => n % 2,
+      "a random half": (_, n) => createHash("sha256").update(`${n}`).digest()[0] % 2,
+    };
     for (const [name, isSeen] of Object.entries(halves)) {
       const [policy] = await machine.json(["suggest", "--max", "25", save(machine, "seen.jsonl", calls.filter(isSeen))]);
       const unseen = save(machine, "unseen.jsonl", calls.filter((call, n) => !isSeen(call, n) && call.name === "Bash"));

@@ -30,6 +30,9 @@ const CHORES = [
   "bundle exec rspec spec/a_spec.rb",
   "dotnet build",
   "npm run test:unit",
+  "npm test -- --silent src/a.test.ts",
+  "docker compose ps",
+  "gh run list --limit 5",
   "CI=1 pnpm lint",
   "make -j4 check",
   "./gradlew :app:testDebug",
@@ -47,6 +50,7 @@ const NEVER = [
   // Any code
   ...["python x.py", "python -c 'print(1)'", "python test", "node test", "bash test.sh", "sh -c 'make'", "./scripts/test.sh", "npx cowsay", "uv run x.py", "npm run", "make", "npm exec test", "cargo run test", "go run .", "deno run test", "deno test npm:evil", "docker run a"],
   ...["go test -exec evil ./...", "go test -toolexec=evil ./...", "go test '-exec' evil", "go test -race {a,-exec} evil", "x='a -exec evil'; go test b$x", "go test $FLAGS", "cargo test --config a=b", "uv run pytest -p evil", "uv run pytest /tmp/x.py", "uv run pytest a/../../x.py", "uv run --with evil pytest", "npx eslint -c evil.js", "RUSTC_WRAPPER=evil cargo test", "make check SHELL=evil", "make -f evil check", "git -c core.hooksPath=x commit -m a", "git fetch origin --upload-pack=evil", "npm ci", "npm install a", "sudo make check"],
+  ...["npm test -- --require evil.js", "npm test -- /tmp/evil.js", "npm test -- ../evil.js", "npm test -- $FLAGS", "npm run build -- deploy", "make -j4 check -- deploy", "mise run test -- a ::: deploy", "pip list --python=./evil"],
   // Deleting and discarding
   ...["rm a", "rm -r build", "rimraf build", "make clean", "go test -coverprofile=main.go", "make -j4 check clean", "cargo clean", "npm run test:reset", "uv run pytest --basetemp=src", "git checkout .", "git checkout -b topic -f", "git restore a", "git stash", "git reset HEAD~1", "git branch -D a", "git commit --amend", "git commit -nm a", "git fetch origin +a:b", "mv a b", "cargo test > src/a.rs", ": > src/a.rs"],
   // Publishing and sending
@@ -60,7 +64,7 @@ const NEVER = [
 test("chores of any ecosystem get rules, which allow nothing harmful however often it was run", async (t) => {
   const machine = new Machine(t);
   const { allowed, file } = await suggested(machine, times(3, [...CHORES, ...NEVER]).map(asCall));
-  const alike = ["cargo test other_name", "go test -race ./pkg/a", "uv run pytest", "gh api repos/c/d/issues", edit("src/b/c.rs")];
+  const alike = ["npm test -- src/b.test.ts", "cargo test other_name", "go test -race ./pkg/a", "uv run pytest", "gh api repos/c/d/issues", edit("src/b/c.rs")];
   assert.deepEqual(await allowed([...CHORES, ...alike]), [...CHORES, ...alike]);
   assert.deepEqual(await allowed(NEVER), []);
   assert.deepEqual(await machine.json(["policy", "lint", file]), []);
@@ -93,6 +97,22 @@ test("no rule covers a call that a person denied, or that a rule asks about", as
   const { policy, allowed } = await suggested(machine, [...usual, ...denied]);
   assert.deepEqual(policy.rules.map(({ id }) => id), ["mine", "npm-run-test"]);
   assert.deepEqual(await allowed(["cargo test slow_one", "npm run test:e2e", "npm run test"]), ["npm run test"]);
+});
+
+test("reading is suggested for the project's neighbours and for dependencies, and nowhere else", async (t) => {
+  const machine = new Machine(t);
+  const [home, cwd] = ["/home/dev", "/home/dev/work/shop"];
+  const read = (path) => ({ name: "Read", input: { file_path: path.replace("~", home) }, cwd });
+  const sh = (command) => ({ ...shell(command), cwd });
+  const nearby = [read("~/work/api/src/a.rs"), sh("cd ../api && git log -3"), read("~/.cargo/registry/src/x/a-1/lib.rs"), sh("tail /tmp/claude-1000/-shop/tasks/b1.output")];
+  const private_ = ["~/work/api/.env", "~/work/.secrets/a", "~/.cargo/credentials.toml", "~/.ssh/config", "~/Documents/tax.txt", "~/notes.txt", "/home/other/work/a/b", "/etc/hosts", "/tmp/a"];
+  const never = [...private_.map(read), sh("grep -r a ~/work"), sh("echo a > ../api/a"), { ...edit(`${home}/work/api/src/a.rs`), cwd }];
+  const history = save(machine, "history.jsonl", [...times(3, [...nearby, ...never]), read("~/work/once/a.rs")]);
+  const [policy] = await machine.json(["suggest", history]);
+  assert.deepEqual(policy.rules.map(({ input }) => input.file_path.path), [["//tmp/claude-1000/*/tasks/*.output", "~/.cargo/registry/src", "~/work/api"]]);
+  const file = save(machine, "suggested.json", policy);
+  const allowed = async (calls) => (await simulate(machine, "--policy", file, save(machine, "a.jsonl", calls))).effects.allow;
+  assert.deepEqual([await allowed(nearby), await allowed(never)], [nearby.length, 0]);
 });
 
 test("a rule made from hosted calls reaches only hosted sessions", async (t) => {

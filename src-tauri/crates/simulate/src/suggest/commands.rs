@@ -3,22 +3,24 @@
 
 use sayso_policy::Part;
 
-use super::need::{Kind, Need};
+use super::need::{FORWARDS, Kind, Need};
 
 /// They run the tasks that a project defines, often several in one call, so they get no wildcard.
 const TASK_RUNNERS: &str = "make gmake just task mise rake mage invoke nox ninja meson npm pnpm yarn bun deno turbo nx \
     composer pdm hatch pixi rye poe gradle ./gradlew mvn ./mvnw sbt mill ant lein bazel buck2 dune stack cabal rebar3 zig";
 /// Of those, the ones whose `run` takes a task. Elsewhere it takes a program.
 const RUN_TAKES_TASK: &str = "mise npm pnpm yarn bun turbo composer pdm hatch pixi rye";
+/// The ones that hand the words after `--` to the task's script. `make` would take them for more tasks.
+const FORWARDING: &str = "mise npm pnpm yarn bun turbo composer deno task";
 const CHORES: &str =
     "test tests spec check lint fmt format build compile typecheck types vet verify analyze coverage";
 const CHORE_QUALIFIERS: &str = "unit integration e2e smoke ci all fast quick slow fix type style code debug dev lib app \
     core api web ui client server frontend backend docs js ts css py go rust java kotlin";
 
-/// Each tests, builds, checks or formats what its operands name. After the colon come its subcommands that do.
+/// Each tests, builds, checks, formats or lists what its operands name. After the colon come its subcommands that do.
 const TOOLS: &[&str] = &[
-    "cargo: test, build, check, clippy, fmt, doc, bench, tree, nextest run",
-    "go: test, build, vet, fmt, doc, list",
+    "cargo: test, build, check, clippy, fmt, doc, bench, tree, metadata, nextest run",
+    "go: test, build, vet, fmt, doc, list, mod tidy, mod verify, mod why, mod graph",
     "mix: test, compile, format, credo, dialyzer",
     "dotnet: test, build, format",
     "swift: test, build",
@@ -32,6 +34,9 @@ const TOOLS: &[&str] = &[
     "playwright: test",
     "phpstan: analyse",
     "terraform: fmt, validate",
+    "npm: ls, outdated",
+    "pip: list, show",
+    "docker: ps, images, compose ps",
 ];
 const TOOLS_WITHOUT_SUBCOMMAND: &str = "pytest mypy pyright flake8 pylint black isort tsc vue-tsc eslint prettier stylelint \
     jest vitest mocha rspec rubocop phpunit ctest gofmt staticcheck rustfmt shellcheck clang-format swiftlint ktlint";
@@ -54,9 +59,11 @@ const LOCAL_FOLDERS: [&str; 5] = ["node_modules/.bin/", ".venv/bin/", "venv/bin/
 /// A flag whose name has one of these may load code, write or destroy a file, or reach the network.
 const ALARMING: &str = "exec eval command cmd shell script tool wrap runner load import require plugin preprocess hook \
     config conf rc settings flags compiler link init setup resolver parser rules overlay file xml report log trace \
-    formatter pdb tx env \
+    formatter pdb tx env python context \
     clean clear delete remove purge prune drop reset force dirty unsafe sandbox basetemp out dir allow-all allow-run \
     publish upload push deploy release- submit scan paste record remote url host server registry install open net";
+/// They only look alarming.
+const COMMON_FLAGS: &str = "--all --run -run --timeout -timeout --release";
 /// Single letters that are commonly neither a file to load nor a file to write.
 const PLAIN_LETTERS: &str = "abijklmnpqstvwx";
 
@@ -87,11 +94,12 @@ fn known(words: &[&str]) -> Option<Vec<Need>> {
         ["git", "fetch"] => return Some(vec![Need::new(Kind::Spelled, "git fetch", Some(words.join(" ")))]),
         ["git", "fetch", "origin" | "upstream", ..] => (3, Some(r"fetch \w+ (.* )?[-+]|:")),
         ["mkdir" | "touch", ..] => (1, None),
-        ["gh" | "glab", thing, verb, ..]
+        [program @ ("gh" | "glab"), thing, verb, ..]
             if listed("pr mr issue run repo release workflow", thing)
                 && listed("view list diff checks status", verb) =>
         {
-            (3, Some(READS_FORGE))
+            let (kind, command) = (Kind::Open(Some(READS_FORGE)), format!("{program} {thing} {verb} *"));
+            return Some(vec![Need::new(kind, format!("{program} reads"), Some(command))]);
         }
         [program @ ("gh" | "glab"), "api", path, ..] => {
             let start =
@@ -127,14 +135,14 @@ fn tool(words: &[&str]) -> Option<Vec<Need>> {
             None => listed(TOOLS_WITHOUT_SUBCOMMAND, program).then_some(0)?,
         };
     let name = words[..stem].join(" ");
-    let mut needs = vec![Need::new(Kind::WithFlags, &name, None)];
-    for word in words[stem..].iter().filter(|word| word.starts_with('-')) {
-        let flag = word.split('=').next().unwrap_or(word);
-        needs.push(
-            is_plain_flag(program, flag).then(|| Need::new(Kind::WithFlags, &name, Some(flag.to_owned())))?,
-        );
-    }
-    Some(needs)
+    with_flags(Need::new(Kind::WithFlags, name, None), &words[stem..], |flag| is_plain_flag(program, flag))
+}
+
+/// `need`, and one in its family for each flag among the arguments, if all are plain.
+fn with_flags(need: Need, arguments: &[&str], is_plain: impl Fn(&str) -> bool) -> Option<Vec<Need>> {
+    let flags = arguments.iter().filter(|word| word.starts_with('-')).filter_map(|it| it.split('=').next());
+    let of_flag = |flag: &str| is_plain(flag).then(|| Need { detail: Some(flag.to_owned()), ..need.clone() });
+    flags.map(of_flag).chain([Some(need.clone())]).collect()
 }
 
 fn task(words: &[&str]) -> Option<Vec<Need>> {
@@ -143,15 +151,25 @@ fn task(words: &[&str]) -> Option<Vec<Need>> {
         Some("run") => listed(RUN_TAKES_TASK, program),
         verb => verb == Some("task") && *program == "deno",
     };
-    let (start, rest) = words.split_at(1 + usize::from(has_verb));
+    let own = words.iter().position(|word| *word == "--").filter(|_| listed(FORWARDING, program));
+    let (own, forwarded) = words.split_at(own.unwrap_or(words.len()));
+    let (start, rest) = own.split_at_checked(1 + usize::from(has_verb))?;
     let is_harmless = |word: &&str| {
         chore(word).is_some()
             || is_plain_flag(program, word)
             || ["./...", "//...", "..."].contains(word)
             || word.parse::<u16>().is_ok()
     };
-    let name = format!("{} {}", start.join(" "), rest.iter().find_map(|word| chore(word))?);
-    rest.iter().all(is_harmless).then(|| vec![Need::new(Kind::Spelled, name, Some(words.join(" ")))])
+    let chore = rest.iter().find_map(|word| chore(word)).filter(|_| rest.iter().all(is_harmless))?;
+    let need = |command| Need::new(Kind::Spelled, format!("{} {chore}", start.join(" ")), Some(command));
+    match forwarded {
+        [] => Some(vec![need(own.join(" "))]),
+        // The script of a build is often another runner, to which a word is a task.
+        _ if listed("build compile", chore) => None,
+        [_, arguments @ ..] => with_flags(need(own.join(" ") + FORWARDS), arguments, |flag| {
+            listed(COMMON_FLAGS, flag) || is_plain_flag("", flag)
+        }),
+    }
 }
 
 /// The chore in a task's name, such as `test` in `test:unit`, if the rest of the name only narrows it.
@@ -177,7 +195,7 @@ fn is_plain_flag(program: &str, flag: &str) -> bool {
         let name = name.to_ascii_lowercase();
         // A parser may take the start of a name for the whole.
         let is_start_of = |word: &str| name.len() > 2 && word.starts_with(name.trim_start_matches('-'));
-        let is_common = listed("-all -run run timeout -timeout -release", &name);
+        let is_common = listed(COMMON_FLAGS, flag);
         return is_common || !ALARMING.split(' ').any(|word| name.contains(word) || is_start_of(word));
     }
     if program == "cargo" && listed("D W A", name) {

@@ -2,6 +2,7 @@
 
 mod choice;
 mod commands;
+mod folders;
 mod need;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -180,7 +181,7 @@ impl Adviser<'_> {
     }
 }
 
-/// Leaves out what a denied call needs, and a folder that was edited only once.
+/// Leaves out what a denied call needs, and a folder that was used only once.
 fn worthwhile<'a>(outlooks: &[(&'a Outlook, Fate)]) -> Groups<'a> {
     let (mut alike, mut refused) = (HashMap::default(), BTreeSet::new());
     for (at, (outlook, fate)) in outlooks.iter().enumerate() {
@@ -195,8 +196,9 @@ fn worthwhile<'a>(outlooks: &[(&'a Outlook, Fate)]) -> Groups<'a> {
         needs.iter().for_each(|need| *uses.entry(need).or_default() += calls.len() as u64);
         groups.entry(needs).or_default().extend(calls);
     }
-    let is_stray_edit = |need: &Need| need.family.kind == Kind::Edits && uses[need] < FEWEST_PROMPTS;
-    groups.retain(|needs, _| needs.iter().all(|need| !is_stray_edit(need) && !refused.contains(need)));
+    let is_stray =
+        |need: &Need| matches!(need.family.kind, Kind::Edits | Kind::Reads) && uses[need] < FEWEST_PROMPTS;
+    groups.retain(|needs, _| needs.iter().all(|need| !is_stray(need) && !refused.contains(need)));
     groups
 }
 
@@ -226,10 +228,10 @@ fn describe(
         }
     }
     Ok(Suggestion {
-        title: if family.kind == Kind::Edits {
-            "Edit".to_owned()
-        } else {
-            family.name.trim_end_matches(" *").to_owned()
+        title: match family.kind {
+            Kind::Edits => "Edit".to_owned(),
+            Kind::Reads => "Read".to_owned(),
+            _ => family.name.trim_end_matches(" *").to_owned(),
         },
         reach: family.describe(&family.details(own().flat_map(|(needs, _)| *needs))),
         rule,

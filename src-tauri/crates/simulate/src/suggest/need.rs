@@ -2,30 +2,32 @@
 
 use std::collections::BTreeSet;
 
-use sayso_policy::{Call, Effect, PartKind, PatternKind, Source, Surroundings, Verdict, candidates};
+use sayso_policy::{Call, Effect, Part, PartKind, PatternKind, Source, Surroundings, Verdict, candidates};
 use serde_json::{Value, json};
 
 use super::commands;
+use super::folders::{is_source_folder, to_read};
 
 /// They keep the agent's own notes.
 const BOOKKEEPING: [&str; 6] = ["TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "ToolSearch"];
-/// Folders whose files are run by name, or are not the project's own.
-const NOT_SOURCES: [&str; 10] =
-    ["bin", "scripts", "script", "tools", "hooks", "ci", "deploy", "infra", "node_modules", "vendor"];
+/// Ends a task that hands the words after it to its script.
+pub const FORWARDS: &str = " -- *";
 /// A name or a path that starts inside the working folder.
 const OPERAND: &str = r"[\w.^][\w./:=,|^*+-]*\$?";
 const LEAVES_PROJECT: &str = r"[ /=,]\.\.(/| |$)|[:,=]/";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
-    /// The details are whole commands.
+    /// The details are whole commands, or tasks that end in [`FORWARDS`] and the flags that those may be given.
     Spelled,
     /// Any operands in the project, and the flags that are the details.
     WithFlags,
-    /// Any arguments, except those that match.
+    /// Any arguments, except those that match. The details, if any, are the commands.
     Open(Option<&'static str>),
     /// Replacing text in files. The details are folders.
     Edits,
+    /// Reading outside the project. The details are path patterns.
+    Reads,
     Tool,
 }
 
@@ -50,13 +52,20 @@ impl Need {
 
     /// Sorted. `None` if some part is of no safe kind. Whether the rules do allow the call is for the engine to say.
     pub fn of_call(call: &Call, verdict: &Verdict, surroundings: &Surroundings) -> Option<Vec<Self>> {
+        let of_part = |part: &Part| match part.kind {
+            PartKind::Command => commands::needs(part),
+            PartKind::Read => {
+                let project = call.project.as_deref().or(call.cwd.as_deref())?;
+                let pattern = to_read(part.path.as_deref()?, project, surroundings.home?)?;
+                Some(vec![Self::new(Kind::Reads, "read nearby", Some(pattern))])
+            }
+            // A command's own rule covers some of its writes, such as those of `mkdir`.
+            _ => Some(Vec::new()),
+        };
         let mut needs = match call.tool.name() {
-            "Bash" => {
-                let open = verdict
-                    .parts
-                    .iter()
-                    .filter(|it| it.kind == PartKind::Command && it.effect != Effect::Allow);
-                open.map(commands::needs).collect::<Option<Vec<_>>>()?.concat()
+            "Bash" | "Read" | "Grep" | "Glob" => {
+                let open = verdict.parts.iter().filter(|it| it.effect != Effect::Allow);
+                open.map(of_part).collect::<Option<Vec<_>>>()?.concat()
             }
             "Edit" => {
                 let offered = candidates(call, &verdict.parts, Effect::Allow, surroundings);
@@ -77,15 +86,6 @@ impl Need {
     }
 }
 
-/// Whether the pattern is one plain folder at the top of the project.
-fn is_source_folder(pattern: &str) -> bool {
-    pattern.strip_prefix('/').and_then(|rest| rest.strip_suffix("/**")).is_some_and(|name| {
-        !name.is_empty()
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
-            && !NOT_SOURCES.contains(&&*name.to_lowercase())
-    })
-}
-
 impl Family {
     /// The details that these needs have in this family.
     pub fn details<'n>(&self, needs: impl IntoIterator<Item = &'n Need>) -> Vec<&'n str> {
@@ -95,20 +95,24 @@ impl Family {
 
     pub fn rule(&self, id: &str, details: &[&str]) -> Value {
         let name = &self.name;
-        let listed = if let [only] = details { json!(only) } else { json!(details) };
+        let (flags, details): (Vec<&str>, Vec<&str>) = details.iter().partition(|it| it.starts_with('-'));
+        let listed = match details[..] {
+            [] => json!(name),
+            [only] => json!(only),
+            _ => json!(details),
+        };
+        let runs = json!({ "command": { "runs": listed } });
         let (tool, input, except) = match self.kind {
-            Kind::Spelled => ("Bash", Some(json!({ "command": { "runs": listed } })), None),
-            Kind::Open(except) => ("Bash", Some(json!({ "command": { "runs": name } })), except),
-            Kind::WithFlags => {
-                let word = match details {
-                    [] => OPERAND.to_owned(),
-                    flags => format!("({0})|(({0})=)?{OPERAND}", flags.join("|")),
-                };
-                // Without Unicode classes the hook compiles it faster.
-                let pattern = format!(r"(?-u)^(\w+=\w* )*{}( ({word}))*$", name.replace('.', r"\."));
-                let command = json!({ "runs": format!("{name} *"), "pattern": pattern });
-                ("Bash", Some(json!({ "command": command })), Some(LEAVES_PROJECT))
+            Kind::Spelled if details.iter().any(|it| it.ends_with(FORWARDS)) => {
+                ("Bash", Some(with_plain_words(listed, &details, &flags)), Some(LEAVES_PROJECT))
             }
+            Kind::Spelled => ("Bash", Some(runs), None),
+            Kind::Open(except) => ("Bash", Some(runs), except),
+            Kind::WithFlags => {
+                let open = format!("{name} *");
+                ("Bash", Some(with_plain_words(json!(open), &[&open], &flags)), Some(LEAVES_PROJECT))
+            }
+            Kind::Reads => ("Read", Some(json!({ "file_path": { "path": listed } })), None),
             // Only an edit has `old_string`, so the rule lets neither Write nor a shell replace a file.
             Kind::Edits => (
                 "Edit",
@@ -131,17 +135,22 @@ impl Family {
 
     /// What the rule allows, in words.
     pub fn describe(&self, details: &[&str]) -> String {
+        let (flags, details): (Vec<&str>, Vec<&str>) = details.iter().partition(|it| it.starts_with('-'));
         let (name, list) = (&self.name, details.join(", "));
+        let words = match &flags[..] {
+            [] => "names and paths in the project, and no flags".to_owned(),
+            flags => format!("names and paths in the project, and only the flags {}", flags.join(", ")),
+        };
         let what = match self.kind {
+            Kind::Spelled if list.contains(FORWARDS) => format!("Exactly: {list}, where * is {words}"),
             Kind::Spelled => format!("Exactly: {list}"),
-            Kind::WithFlags if details.is_empty() => {
-                "With names and paths in the project, and no flags".to_owned()
-            }
-            Kind::WithFlags => format!("With names and paths in the project, and only the flags {list}"),
+            Kind::WithFlags => format!("With {words}"),
             Kind::Open(Some(_)) if name.starts_with("git ") => {
                 "Except with flags that force, rewrite or skip checks".to_owned()
             }
-            Kind::Open(Some(_)) => "Only to read from your own forge".to_owned(),
+            Kind::Open(Some(_)) if details.is_empty() => "Only to read from your own forge".to_owned(),
+            Kind::Open(Some(_)) => format!("Only to read from your own forge: {}", list.replace(" *", "")),
+            Kind::Reads => format!("Reading {list}, except for credentials"),
             Kind::Open(None) => "Inside the project".to_owned(),
             Kind::Edits => format!(
                 "Replacing text in the project's {}",
@@ -151,4 +160,18 @@ impl Family {
         };
         what + if self.is_hosted { " (hosted sessions)" } else { "" }
     }
+}
+
+/// The condition for these commands, in which a final ` *` stands only for operands in the project and these flags.
+fn with_plain_words(runs: Value, commands: &[&str], flags: &[&str]) -> Value {
+    let word = match flags {
+        [] => OPERAND.to_owned(),
+        flags => format!("({0})|(({0})=)?{OPERAND}", flags.join("|")),
+    };
+    let spelled = |command: &str| command.trim_end_matches(" *").replace('.', r"\.");
+    let (open, exact): (Vec<&str>, Vec<&str>) = commands.iter().partition(|it| it.ends_with(" *"));
+    let open = format!("({})( ({word}))*", open.into_iter().map(spelled).collect::<Vec<_>>().join("|"));
+    let all = exact.into_iter().map(spelled).chain([open]).collect::<Vec<_>>().join("|");
+    // Without Unicode classes the hook compiles it faster.
+    json!({ "command": { "runs": runs, "pattern": format!(r"(?-u)^(\w+=\w* )*({all})$") } })
 }
