@@ -1,6 +1,6 @@
 // Invites, runners, and how the team's policy meets a member's own.
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
 import { until } from "../support/sayso.mjs";
@@ -8,6 +8,12 @@ import { Member, RULES, SharedDesk, teamPolicy } from "./team.mjs";
 
 const rule = (effect, runs, more) => ({ id: `${effect}-${runs.split(" ")[0]}`, effect, tool: "Bash", input: { command: { runs } }, ...more });
 const effectOf = async (machine, command) => JSON.parse((await machine.run(["check", "--json", command])).stdout).effect;
+/** The process id of the courier that this machine's commands started. */
+const courierOf = (machine) =>
+  until("the courier", () => {
+    const lock = statSync(join(machine.saysoHome, "run/courier.lock"), { throwIfNoEntry: false });
+    return Number(readFileSync("/proc/locks", "utf8").match(new RegExp(`WRITE (\\d+) \\S+:${lock?.ino} `))?.[1]);
+  });
 const opened = (invite) => JSON.parse(Buffer.from(invite.replace(/^sayso_(invite|key)_/, ""), "base64url"));
 
 test("an invite works once, expires, pins the certificate, and no token is stored", async (t) => {
@@ -75,7 +81,57 @@ test("only the chosen projects are the team's", async (t) => {
   assert.equal((await outside.answer).effect, "allow");
   assert.equal((await dev.ask("work", "wipe ours").answer).effect, "deny");
   await dev.ok("team", "sync");
-  assert.deepEqual((await desk.json(["log"])).map((row) => row.tool_use_id), ["work"]);
+  assert.deepEqual((await desk.json(["log"])).map((row) => [row.tool_use_id, row.project]), [["work", dev.project]]);
+});
+
+test("a program's calls are the team's by their own project, not by their session's first", async (t) => {
+  const desk = await SharedDesk.open(t);
+  const dev = await desk.member("dev", "agent", { policy: teamPolicy(), args: (machine) => ["--project", machine.project] });
+  const calls = { work: { cwd: dev.project }, private: { cwd: dev.home }, nowhere: {}, away: { cwd: dev.home, project: dev.project } };
+  for (const [id, place] of Object.entries(calls)) await dev.run(["ask"], { input: { id, name: "Bash", input: { command: "wipe a" }, ...place } });
+  await dev.ok("team", "sync");
+  assert.deepEqual((await desk.json(["log"])).map((row) => row.tool_use_id), ["away", "work"]);
+});
+
+test("a leave that fails changes nothing", async (t) => {
+  const desk = await SharedDesk.open(t);
+  const dev = await desk.member("dev", "agent");
+  await desk.kill();
+  const call = dev.ask("kept", "git push origin");
+  const { id } = await dev.pending("kept");
+  await dev.fails(["team", "leave"], /--force/);
+  await desk.serve();
+  await desk.pending("kept");
+  await desk.ok("approve", id);
+  assert.equal((await call.answer).effect, "allow");
+});
+
+test("a reviewer who joins again sees the calls that still wait", async (t) => {
+  const desk = await SharedDesk.open(t);
+  const ann = await desk.member("ann", "reviewer");
+  const id = await desk.hold(await desk.key("ci", "agent"));
+  const waiting = async () => (await ann.json(["queue"])).map((entry) => entry.id);
+  assert.deepEqual(await waiting(), [id]);
+  await ann.ok("team", "leave");
+  assert.deepEqual(await waiting(), []);
+  await ann.ok("team", "join", await desk.ok("team", "invite", "ann", "--role", "reviewer"));
+  assert.deepEqual(await waiting(), [id]);
+  await ann.ok("approve", id);
+  await ann.ok("log", "verify");
+});
+
+test("a joined machine that starts a new store goes on sending its log", async (t) => {
+  const desk = await SharedDesk.open(t);
+  const dev = new Member(t, teamPolicy());
+  await dev.ask("before", "ls private").answer;
+  await dev.ok("team", "join", await desk.ok("team", "invite", "dev"));
+  await dev.ask("same", "ls a").answer;
+  await dev.ok("team", "sync");
+  process.kill(await courierOf(dev), "SIGKILL");
+  for (const file of ["sayso.db", "sayso.db-wal", "sayso.db-shm"]) rmSync(join(dev.saysoHome, file), { force: true });
+  for (const id of ["first", "same"]) await dev.ask(id, "ls b").answer;
+  await dev.ok("team", "sync");
+  assert.deepEqual((await desk.json(["log"])).map((row) => row.tool_use_id), ["same", "first", "same"]);
 });
 
 test("a policy is tried on the team's history, versioned, logged and handed to the members", async (t) => {
@@ -125,6 +181,24 @@ test("runners join by the environment alone, and leave nothing unsent", async (t
   assert.match(stdout, /could not join/);
 });
 
+test("a runner that keeps its home takes each job's key and name", async (t) => {
+  const desk = await SharedDesk.open(t);
+  const runner = new Member(t);
+  const job = async (id, key) => {
+    const call = runner.ask(id, "git push origin", { env: { SAYSO_TEAM_KEY: key, SAYSO_TEAM_MACHINE: id } });
+    const held = await Promise.race([desk.pending(id), call.answer.then((answer) => assert.fail(answer.message))]);
+    await desk.ok("approve", held.id);
+    assert.equal((await call.answer).effect, "allow");
+    assert.equal((await desk.show(held.id)).context.requester.machine, id);
+  };
+  await job("job-1", await desk.key("ci", "agent"));
+  await desk.ok("team", "revoke", "ci");
+  const key = await desk.key("ci", "agent");
+  await job("job-2", key);
+  await job("job-3", key);
+  await runner.fails(["team", "status"], /SAYSO_TEAM_KEY/);
+});
+
 test("more time, a large input and a dead courier all reach the other side", async (t) => {
   const desk = await SharedDesk.open(t);
   const [dev, ann] = await Promise.all([desk.member("dev", "agent"), desk.member("ann", "reviewer")]);
@@ -133,8 +207,7 @@ test("more time, a large input and a dead courier all reach the other side", asy
   const { id, expires_at } = await ann.pending("large");
   assert.ok((await ann.ok("show", id, "--json")).includes(exact));
 
-  const courier = readFileSync("/proc/locks", "utf8").match(new RegExp(`WRITE (\\d+) \\S+:${statSync(join(dev.saysoHome, "run/courier.lock")).ino} `));
-  process.kill(Number(courier[1]), "SIGKILL");
+  process.kill(await courierOf(dev), "SIGKILL");
   await desk.http("POST", `/v1/calls/${id}/extension`, { token: ann.token });
   await until("the new deadline", async () => Date.parse((await dev.show(id)).approval.expires_at) === Date.parse(expires_at) + 900_000);
   await ann.ok("approve", id);
@@ -171,4 +244,27 @@ test("a given certificate is served, and one that does not fit is named", async 
   const desk = await SharedDesk.open(t, { args: ["--cert", cert, "--key", key] });
   assert.equal((await desk.http("GET", "/health")).status, 200);
   await (await desk.member("dev", "agent")).ok("team", "status");
+});
+
+test("the usual slips with team commands are understood or named", async (t) => {
+  const desk = await SharedDesk.open(t);
+  const [{ expires_at }] = await desk.json(["team", "invite", "ann", "--expires-in", "7d"]);
+  assert.equal(Math.round((Date.parse(expires_at) - Date.now()) / 3_600_000), 7 * 24);
+  await desk.fails(["team", "invite", "ann", "--expires-in", "7"], /such as 30m/);
+
+  const other = new Member(t);
+  await other.fails(["team", "backup", join(other.root, "backup")], /no shared desk.*SAYSO_HOME/);
+  await other.fails(["team", "join", await desk.key("ci", "agent"), "--machine", "m".repeat(300)], /1 to 255 bytes/);
+
+  const [file, text] = [join(desk.root, "next.json"), '{ "version": 1,\n\n"default": "ask",   "rules": [] }'];
+  writeFileSync(file, `\uFEFF${text}`, "utf16le");
+  await desk.fails(["team", "push-policy", file], /save it as UTF-8/);
+  writeFileSync(file, text);
+  await desk.ok("team", "push-policy", file);
+  assert.equal(await desk.ok("team", "policy"), text.replace("1", "2"));
+
+  await desk.kill();
+  desk.setPolicy(teamPolicy(RULES, 3));
+  await desk.serve();
+  assert.equal((await desk.json(["team", "history"]))[0].actor, "file:policy.json");
 });

@@ -22,14 +22,14 @@ test("Slack and ntfy get a masked summary, and a link that decides nothing", asy
   const hook = (format) => `[[team.webhooks]]\nurl = "http://127.0.0.1:${receiver.address().port}/${format}"\nformat = "${format}"\n`;
   const desk = await SharedDesk.open(t, { config: `${hook("slack")}${hook("ntfy")}token = "tk_1"\n` });
   const key = await desk.key("ann", "reviewer");
-  const id = await desk.hold(key, heldCall("API_TOKEN=hunter2 git push `x` <!channel>\nmore"));
+  const id = await desk.hold(key, heldCall(`API_TOKEN=hunter2 git push \`x\` <!channel>\nmore ${key}`));
   await until("both notices", () => got["/slack"] && got["/ntfy"]);
 
   const link = `${desk.url}/#call=${(await desk.show(id)).context.call}`;
-  const summary = "`ann on runner: Bash API_TOKEN=•••• git push ˋxˋ &lt;!channel&gt;⏎more`";
+  const summary = "`ann on runner: Bash API_TOKEN=•••• git push ˋxˋ &lt;!channel&gt;⏎more ••••`";
   assert.equal(JSON.parse(got["/slack"].body).text, `A call waits for review\n${summary}\n<${link}|Open in Sayso>`);
   const { body, headers } = got["/ntfy"];
-  assert.deepEqual([body, headers.click, headers.authorization], ["ann on runner: Bash API_TOKEN=•••• git push `x` <!channel>⏎more", link, "Bearer tk_1"]);
+  assert.deepEqual([body, headers.click, headers.authorization], ["ann on runner: Bash API_TOKEN=•••• git push `x` <!channel>⏎more ••••", link, "Bearer tk_1"]);
   await desk.http("GET", link.slice(desk.url.length), { headers: await desk.browser(key) });
   assert.equal((await desk.show(id)).approval.status, "pending");
 });

@@ -1,6 +1,8 @@
 // Every route and every operation, with every role and with no token.
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import https from "node:https";
 import { join } from "node:path";
 import test from "node:test";
 import { REPO, until } from "../support/sayso.mjs";
@@ -105,13 +107,13 @@ test("an agent's token reaches no other member's call, and approves none of its 
   const stream = await desk.events(keys.agent);
   const theirs = heldCall("git push secret");
   await desk.hold(keys.other, theirs);
-  const send = async (call) => (await desk.http("POST", "/v1/calls", { token: keys.agent, body: { machine: "m", calls: [call] } })).body;
+  const send = (call) => desk.send(keys.agent, call);
   const ending = (channel) => ({ status: "approved", actor: "user:admin", channel, decided_at: theirs.at });
   const taken = await send({ ...theirs, entry: { ...theirs.entry, ending: ending("terminal") } });
   assert.deepEqual([taken.calls, taken.refused.length], [[], 1]);
 
   for (const channel of ["terminal", "platform", "cli"]) {
-    const own = { ...heldCall("deploy x"), context: { requester: { member: "admin", machine: "m" } } };
+    const own = { ...heldCall("deploy x"), session: { source: "claude-code", id: "s" }, context: { requester: { member: "admin", machine: "m" } } };
     const [held] = (await send({ ...own, entry: { ...own.entry, approved_by: ["user:admin"] } })).calls;
     assert.deepEqual([held.context.requester.member, held.entry.approved_by, held.entry.verdict.reviewers], ["agent", [], { count: 2, not_requester: true }]);
     assert.equal((await send({ ...own, entry: { ...own.entry, ending: ending(channel) } })).calls[0].entry.ending.status, "expired");
@@ -158,4 +160,33 @@ test("a browser's cookie serves this page alone", async (t) => {
   assert.equal((await desk.show(id)).context.channel, "browser");
   await desk.http("POST", "/v1/sign-out", { headers: browser });
   assert.equal(await approve(browser), 401);
+});
+
+test("a request that began before its token was revoked does nothing", async (t) => {
+  const { desk, keys } = await withKeys(t);
+  const id = await desk.hold(keys.agent);
+  const bodies = {
+    [`/v1/calls/${id}/decision`]: { outcome: "allow" },
+    "/v1/ops/team_invite": { name: "admin", role: "admin" },
+    "/v1/calls": { machine: "m", calls: [heldCall()] },
+  };
+  const begun = Object.entries(bodies).map(async ([path, body]) => {
+    const text = JSON.stringify(body);
+    const headers = { authorization: `Bearer ${keys.admin}`, expect: "100-continue", "content-length": text.length };
+    const request = https.request(desk.url + path, { method: "POST", agent: desk.agent, headers });
+    await once(request, "continue");
+    return async () => (await once(request.end(text), "response"))[0].resume().statusCode;
+  });
+  const endings = await Promise.all(begun);
+  await desk.ok("team", "revoke", "admin");
+  assert.deepEqual(await Promise.all(endings.map((end) => end())), [401, 401, 401]);
+  assert.deepEqual((await desk.json(["queue"])).map((entry) => entry.id), [id]);
+});
+
+test("a key that expires signs no browser in, which would outlast it", async (t) => {
+  const desk = await SharedDesk.open(t);
+  const token = await desk.ok("team", "key", "guest", "--role", "reviewer", "--expires-in", "1h");
+  const { status, body } = await desk.http("POST", "/v1/ops/team_sign_in", { token, body: {} });
+  assert.equal(status, 403);
+  assert.match(body.message, /expires/);
 });

@@ -136,10 +136,16 @@ export class SharedDesk extends Member {
     return stream;
   }
 
+  /** Sends one call through the HTTP API, and returns the receipt. */
+  async send(token, call) {
+    const { status, body } = await this.http("POST", "/v1/calls", { token, body: { machine: "runner", calls: [call] } });
+    assert.equal(status, 200, body.message);
+    return body;
+  }
+
   /** Holds a call through the HTTP API, and returns its approval id. */
   async hold(token, call = heldCall()) {
-    const { status, body } = await this.http("POST", "/v1/calls", { token, body: { machine: "runner", calls: [call] } });
-    assert.deepEqual([status, body.refused], [200, []]);
+    assert.deepEqual((await this.send(token, call)).refused, []);
     return call.entry.id;
   }
 

@@ -6,6 +6,7 @@ use sayso_desk::{CallId, Desk, Home, Reviewer};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::operations::OPERATIONS;
 use crate::place::Place;
 use crate::{ApiError, ErrorCode, Request, Result};
 
@@ -14,7 +15,7 @@ use crate::{ApiError, ErrorCode, Request, Result};
 pub enum Access {
     /// See and decide calls.
     Review,
-    /// Change the desk's policy and grants.
+    /// Change the team's members and policy.
     Manage,
     /// Read and change files of the machine that the desk runs on. Only its own window has this.
     Machine,
@@ -25,6 +26,12 @@ pub enum Access {
 pub struct Caller {
     pub reviewer: Reviewer,
     pub access: Access,
+}
+
+impl Caller {
+    pub fn may(&self, operation: &str) -> bool {
+        OPERATIONS.iter().any(|(name, needs)| *name == operation && *needs <= self.access)
+    }
 }
 
 /// What an operation works with.

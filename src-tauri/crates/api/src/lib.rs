@@ -16,7 +16,6 @@ mod policy;
 mod preferences;
 mod queue;
 mod remember;
-mod remote;
 mod row;
 mod sample;
 mod simulate;

@@ -42,6 +42,8 @@ macro_rules! operations {
     };
 }
 
+// A shared desk's members reach all but `Machine`. So that is the level of whatever reads or changes this machine's
+// files, hooks, keys or grants, or changes the policy unlogged.
 operations! {
     Review status(Nothing) -> status::Overview = status::overview;
     Review queue(queue::Since) -> queue::QueueChanges = queue::changes;
@@ -75,8 +77,8 @@ operations! {
     Machine remember_offers(call::WhichCall) -> remember::Offers = remember::offer;
     Machine remember_preview(remember::Draft) -> remember::Preview = remember::preview;
     Machine remember(remember::Remember) -> remember::Remembered = remember::remember;
-    Review grants(Nothing) -> Vec<sayso_desk::Grant> = remember::grants;
-    Manage revoke_grant(remember::WhichGrant) -> () = remember::revoke;
+    Machine grants(Nothing) -> Vec<sayso_desk::Grant> = remember::grants;
+    Machine revoke_grant(remember::WhichGrant) -> () = remember::revoke;
 
     Machine policy_source(Nothing) -> policy::PolicySource = policy::source;
     Machine policy_schema(Nothing) -> serde_json::Value = policy::schema;
@@ -106,6 +108,6 @@ operations! {
     Machine connect_hosted(sayso_agents::managed::NewConnection) -> sayso_agents::managed::Connected = hosted::connect;
     Machine disconnect_hosted(hosted::WhichHosted) -> () = hosted::disconnect;
     Machine hosted_agents(hosted::WhichHosted) -> Vec<sayso_agents::managed::Oversight> = hosted::agents;
-    Review interrupt_hosted(hosted::WhichHosted) -> () = hosted::interrupt;
+    Machine interrupt_hosted(hosted::WhichHosted) -> () = hosted::interrupt;
     Review hosted_sequel(call::WhichCall) -> sayso_desk::hosted::Sequel = hosted::sequel;
 }

@@ -50,8 +50,7 @@ pub(crate) fn seat(scene: &Scene) -> Result<Option<TeamSeat>> {
         let (actor, role) = (sayso_desk::team::actor(&standing.member), standing.role);
         return Ok(Some(TeamSeat { url: address.url, actor, role, is_joined: true, projects, trouble }));
     }
-    let address = Roster::path(home).exists().then(|| Roster::open(home)?.address()).transpose()?.flatten();
-    Ok(address.map(|address| TeamSeat {
+    Ok(Roster::address_in(home)?.map(|address| TeamSeat {
         url: address.url,
         actor: scene.caller.reviewer.actor.clone(),
         role: role(scene),

@@ -8,17 +8,18 @@ use std::time::Duration;
 use anstyle::{Ansi256Color, Style};
 use anyhow::{Context, Result, bail};
 use clap::Subcommand;
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Span, SpanRelativeTo};
 use sayso_desk::team::{Link, PassKind, Role, Roster};
 use sayso_desk::text::visible_line;
 use sayso_desk::{Channel, Desk, Home, Reviewer};
 use sayso_team::office::{self, NewInvite, WhichMember};
 use sayso_team::policy::{self, TeamPolicyChange, TeamPolicyPush, TeamPolicyText, TeamPolicyTrial};
 use sayso_team::wire::VERSION;
-use sayso_team::{backup, courier, membership, review};
+use sayso_team::{backup, courier, membership, review, upload};
 use serde_json::json;
 
 use crate::output::{BOLD, DIM, Output, local_time, say};
+use crate::policy_files;
 
 /// How long a runner's command waits for the shared desk before it exits.
 const RUNNER_WAITS: Duration = Duration::from_secs(3);
@@ -73,7 +74,7 @@ pub enum Team {
         #[arg(long, hide = true)]
         background: bool,
     },
-    /// Copy this desk into a new folder, also while it runs
+    /// Copy this shared desk into a new folder, also while it runs
     Backup { folder: PathBuf },
 }
 
@@ -84,13 +85,18 @@ pub struct Grantee {
     /// agent, reviewer or admin
     #[arg(long, default_value = "agent", value_parser = role)]
     role: Role,
-    /// Such as 30m or 72h. An invite lasts 24h and a key for ever unless this is given
-    #[arg(long, value_name = "TIME")]
+    /// Such as 30m, 72h or 90d. An invite lasts 24h and a key for ever unless this is given
+    #[arg(long, value_name = "TIME", value_parser = life)]
     expires_in: Option<SignedDuration>,
 }
 
 fn role(name: &str) -> Result<Role, &'static str> {
     serde_json::from_value(name.into()).map_err(|_| "the roles are agent, reviewer and admin")
+}
+
+fn life(text: &str) -> Result<SignedDuration, &'static str> {
+    let life = text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    life.map_err(|_| "give a time such as 30m, 72h or 90d")
 }
 
 impl Team {
@@ -118,8 +124,7 @@ impl Team {
                 say(format_args!("No token of {name} works any more."));
             }
             Self::PushPolicy { file, dry_run, yes } => {
-                let text = std::fs::read_to_string(&file).with_context(|| file.display().to_string())?;
-                push_policy(&open()?, &me, text, (dry_run, yes), out)?;
+                push_policy(&open()?, &me, policy_files::read(&file)?, (dry_run, yes), out)?;
             }
             Self::Policy => out.line(sayso_desk::text::visible_json(
                 policy::current(&open()?)?.text.replace('\r', "").trim(),
@@ -130,7 +135,7 @@ impl Team {
             Self::Sync { background: false } => {
                 let (desk, link) =
                     (open()?, Link::load(home)?.context("this machine has not joined a team")?);
-                courier::send_log(&desk, &link, None)?;
+                upload::send_log(&desk, &link, None)?;
                 review::refresh(&desk)?;
                 say("The shared desk has all of this machine's log.");
             }
@@ -186,9 +191,7 @@ fn status(desk: &Desk, out: &mut Output) -> Result<ExitCode> {
     let reached = review::refresh(desk);
     if let Some(link) = Link::load(home)? {
         describe(&link, out)?;
-    } else if let Some(address) =
-        Roster::path(home).exists().then(|| Roster::open(home)?.address()).transpose()?.flatten()
-    {
+    } else if let Some(address) = Roster::address_in(home)? {
         match out.json {
             true => out.item(&address)?,
             false => say(format_args!(
@@ -306,7 +309,7 @@ pub fn as_runner_if_told(command: impl FnOnce() -> ExitCode) -> ExitCode {
     let send_log = || -> Result<()> {
         let home = Home::from_env()?;
         let Some(link) = Link::load(&home)? else { return Ok(()) };
-        Ok(courier::send_log(&Desk::open(&home)?, &link, Some(RUNNER_WAITS)).map(drop)?)
+        Ok(upload::send_log(&Desk::open(&home)?, &link, Some(RUNNER_WAITS)).map(drop)?)
     };
     if matches!(is_runner, Ok(true))
         && let Err(error) = send_log()

@@ -53,9 +53,15 @@ impl Desk {
         if let Some(record) = self.store.by_approval_id(id)? {
             return Ok(record);
         }
-        let mut calls = self.calls_with_id(id)?.into_iter();
+        let mut calls = self.calls_with_id(id)?;
+        // Several machines of one member can give their calls the same ids.
+        calls.sort_by_key(|record| record.held.is_none());
+        let mut calls = calls.into_iter();
+        let session = |record: &Record| (record.call.session.source, record.call.session.id.clone());
         match calls.next() {
-            Some(call) if calls.all(|other| other.call.session == call.call.session) => Ok(call),
+            Some(call) if calls.all(|other| other.held.is_none() && session(&other) == session(&call)) => {
+                Ok(call)
+            }
             Some(_) => Err(Error::Ambiguous(id.to_owned())),
             None => self.record(CallId(id.parse().map_err(|_| Error::NotFound(id.to_owned()))?)),
         }

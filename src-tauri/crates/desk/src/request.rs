@@ -1,7 +1,7 @@
 //! What a source hands to the desk.
 
 use jiff::SignedDuration;
-use sayso_policy::{Call, Source};
+use sayso_policy::{Call, Input, Source, Tool};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -140,4 +140,19 @@ pub struct Session {
     pub agent: Option<String>,
     /// What the session asks in its terminal that only the terminal can answer, such as a question.
     pub waiting_in_terminal: Option<String>,
+}
+
+impl Session {
+    /// A logged call of this session, as the engine saw it.
+    pub fn call(&self, context: &Context, tool_name: &str, input: Input) -> Call {
+        Call {
+            cwd: context.cwd.clone(),
+            project: self.project.clone(),
+            agent_name: match self.source {
+                Source::ClaudeCode => context.subagent.as_ref().and_then(|subagent| subagent.name.clone()),
+                _ => self.agent.clone(),
+            },
+            ..Call::new(self.source, Tool::named(tool_name), input)
+        }
+    }
 }

@@ -15,7 +15,7 @@ static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     compile(
         r#"(?x-u)
           -----BEGIN[\ A-Z]*PRIVATE\ KEY[\ A-Z]*-----(?u:[^\x00])*?(?:-----END[\ A-Z]*-----|\z)
-        | \b(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|pypi-|hf_|whsec_|AIza|ya29\.)[\w-]{16,}
+        | \b(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|pypi-|hf_|whsec_|sayso_(?:key|invite)_|AIza|ya29\.)[\w-]{16,}
         | \b(?:AKIA|ASIA)[A-Z0-9]{16}\b
         | \beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
         | (?i:

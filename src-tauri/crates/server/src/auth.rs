@@ -16,7 +16,7 @@ use jiff::SignedDuration;
 use sayso_desk::team::{Pass, PassKind, Role, Roster, actor};
 use sayso_desk::{Channel, Reviewer};
 use sayso_team::Credential;
-use sayso_team::wire::{Join, Joined, PROTOCOL_HEADER};
+use sayso_team::wire::{Join, Joined, PROTOCOL_HEADER, check_machine_name};
 use serde::Deserialize;
 
 use crate::body;
@@ -28,7 +28,6 @@ const COOKIE_NAME: &str = "__Host-sayso";
 const BROWSER_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
 const FAILURES_PER_MINUTE: u32 = 20;
 const MOST_ADDRESSES: usize = 65_536;
-const LONGEST_MACHINE_NAME: usize = 255;
 
 /// Lets a request through if its token has at least this role.
 pub async fn require(
@@ -108,6 +107,12 @@ pub fn reviewer(pass: &Pass, claimed: Option<Channel>) -> Reviewer {
 pub struct Failures(Mutex<(Option<Instant>, HashMap<IpAddr, u32>)>);
 
 impl Shared {
+    /// A token can be revoked while its request is still being read, or waits for its turn.
+    pub fn confirm(&self, pass: &Pass) -> Result<()> {
+        let revoked = || Refusal::new(StatusCode::UNAUTHORIZED, "this token was revoked or has expired");
+        lock(&self.roster).is_valid(pass.id)?.then_some(()).ok_or_else(revoked)
+    }
+
     fn bad_token(&self, peer: &Peer, why: &str) -> Refusal {
         self.metrics.bad_tokens.add();
         let (since, counts) = &mut *lock(&self.failures.0);
@@ -133,11 +138,6 @@ impl Shared {
     }
 }
 
-pub fn check_machine_name(machine: &str) -> Result<()> {
-    let message = || Refusal::invalid(format!("a machine's name has 1 to {LONGEST_MACHINE_NAME} bytes"));
-    (1..=LONGEST_MACHINE_NAME).contains(&machine.len()).then_some(()).ok_or_else(message)
-}
-
 pub async fn join(
     State(shared): State<Arc<Shared>>,
     Extension(peer): Extension<Peer>,
@@ -146,7 +146,7 @@ pub async fn join(
     const SPENT: &str = "this invite was used already, has expired or is unknown; ask for a new one";
     let Join { invite, machine } = body::small(body).await?;
     let invite = unwrapped(&invite);
-    check_machine_name(&machine)?;
+    check_machine_name(&machine).map_err(Refusal::invalid)?;
     shared.refuse_unless_known(&peer, &invite, PassKind::Invite, SPENT)?;
     let redeem = move |desk: &sayso_desk::Desk| {
         let (rules, kinds) = (Rules::of(desk)?, (PassKind::Invite, PassKind::Machine));

@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use axum::body::{Body, HttpBody};
 use axum::extract::{Extension, Path, State};
+use axum::http::StatusCode;
 use axum::response::Response;
 use sayso_desk::team::{Pass, Requester, Role, SharedCall};
 use sayso_desk::{Answer, Desk, Error, Record};
 use sayso_team::review::MORE_TIME;
-use sayso_team::wire::{Decide, MAX_CALLS_PER_UPLOAD, MAX_UPLOAD_BYTES, Receipt, RefusedCall, Upload};
+use sayso_team::wire::{
+    Decide, MAX_CALLS_PER_UPLOAD, MAX_UPLOAD_BYTES, Receipt, RefusedCall, Upload, check_machine_name,
+};
 
 use crate::refusal::{Refusal, Result, json};
 use crate::shared::Shared;
@@ -46,13 +49,14 @@ pub async fn upload(
 ) -> Result<Response> {
     let _large = shared.large_bodies.turn(&pass.member, body.size_hint()).await;
     let bytes = body::read(body, MAX_UPLOAD_BYTES).await?;
-    shared.with_desk(move |desk| json(&receive(desk, &pass, body::parse(&bytes)?)?)).await
+    shared.with_desk_for(pass, move |desk, pass| json(&receive(desk, pass, body::parse(&bytes)?)?)).await
 }
 
 fn receive(desk: &Desk, pass: &Pass, Upload { machine, calls }: Upload<SharedCall>) -> Result<Receipt> {
-    auth::check_machine_name(&machine)?;
+    check_machine_name(&machine).map_err(Refusal::invalid)?;
     if calls.len() > MAX_CALLS_PER_UPLOAD {
-        return Err(Refusal::invalid(format!("send at most {MAX_CALLS_PER_UPLOAD} calls at a time")));
+        let message = format!("send at most {MAX_CALLS_PER_UPLOAD} calls at a time");
+        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message));
     }
     let from = Requester { member: pass.member.clone(), machine: pass.machine.clone().unwrap_or(machine) };
     let names = |call: &SharedCall| (call.origin.clone(), call.entry.as_ref().map(|entry| entry.id.clone()));
@@ -61,10 +65,7 @@ fn receive(desk: &Desk, pass: &Pass, Upload { machine, calls }: Upload<SharedCal
     for ((origin, entry), received) in names.into_iter().zip(desk.receive(&from, pass.role, calls)?) {
         match received {
             Ok(record) => records.push(record),
-            Err(why @ (Error::Team(_) | Error::BadName(_))) => {
-                refused.push(RefusedCall { origin, entry, message: why.to_string() });
-            }
-            Err(error) => return Err(error.into()),
+            Err(why) => refused.push(RefusedCall { origin, entry, message: why.to_string() }),
         }
     }
     Ok(Receipt { calls: all_listed(pass, records).collect(), refused })
@@ -107,12 +108,12 @@ pub async fn decide(
     body: Body,
 ) -> Result<Response> {
     let Decide { outcome, message, note, channel } = body::small(body).await?;
-    let decide = move |desk: &Desk| {
+    let decide = move |desk: &Desk, pass: &Pass| {
         entry(desk, &id)?;
-        let record = desk.decide(&id, &auth::reviewer(&pass, channel), Answer { outcome, message, note })?;
+        let record = desk.decide(&id, &auth::reviewer(pass, channel), Answer { outcome, message, note })?;
         json(&listed(pass.role, record.into()))
     };
-    shared.with_desk(decide).await
+    shared.with_desk_for(pass, decide).await
 }
 
 pub async fn extend(
@@ -120,10 +121,10 @@ pub async fn extend(
     Extension(pass): Extension<Pass>,
     Path(id): Path<String>,
 ) -> Result<Response> {
-    let extend = move |desk: &Desk| {
+    let extend = move |desk: &Desk, pass: &Pass| {
         let call = entry(desk, &id)?.call.id;
-        desk.extend(&id, &auth::reviewer(&pass, None), MORE_TIME)?;
+        desk.extend(&id, &auth::reviewer(pass, None), MORE_TIME)?;
         json(&listed(pass.role, desk.record(call)?.into()))
     };
-    shared.with_desk(extend).await
+    shared.with_desk_for(pass, extend).await
 }

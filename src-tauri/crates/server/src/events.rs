@@ -50,8 +50,7 @@ impl Streams {
     fn open(shared: &Shared, pass: &Pass, wants: Wants) -> Result<mpsc::Receiver<Bytes>> {
         let (sender, receiver) = mpsc::channel(MOST_UNREAD);
         lock(&shared.streams.0).push(Reader { pass: pass.clone(), wants, sender });
-        let revoked = || Refusal::new(axum::http::StatusCode::UNAUTHORIZED, "this token was revoked");
-        lock(&shared.roster).has(pass.id)?.then_some(receiver).ok_or_else(revoked)
+        shared.confirm(pass).map(|()| receiver)
     }
 
     pub fn count(&self, role: Role) -> usize {
@@ -138,14 +137,13 @@ pub async fn calls(
     let missed = stream::iter((from..now).step_by(ROWS_PER_BATCH as usize)).then(move |start| {
         let (shared, pass, origin) = (Arc::clone(&shared), pass.clone(), origin.clone());
         async move {
-            lock(&shared.roster).has(pass.id).ok()?.then_some(())?;
-            let read = move |desk: &sayso_desk::Desk| {
-                let calls = all_listed(&pass, desk.entries_changed_since(start, ROWS_PER_BATCH)?);
+            let read = move |desk: &sayso_desk::Desk, pass: &Pass| {
+                let calls = all_listed(pass, desk.entries_changed_since(start, ROWS_PER_BATCH)?);
                 let calls =
                     calls.filter(|call| pass.role >= Role::Reviewer || call.origin.starts_with(&origin));
                 Ok(batch(calls, now.min(start + i64::from(ROWS_PER_BATCH))))
             };
-            shared.with_desk(read).await.ok()
+            shared.with_desk_for(pass, read).await.ok()
         }
     });
     Ok(respond(stream::iter([Some(greeting.into())]).chain(missed).chain(until_cut_off(live))))

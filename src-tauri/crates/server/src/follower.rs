@@ -32,6 +32,7 @@ struct Follower {
 pub fn start(shared: &Arc<Shared>, notifier: Notifier) -> Result<()> {
     let desk = Desk::open(&shared.home)?;
     let bell = desk.listen()?;
+    log_edited_policy(&desk)?;
     let follower = Follower {
         shared: Arc::clone(shared),
         roster: Roster::open(&shared.home)?,
@@ -44,6 +45,11 @@ pub fn start(shared: &Arc<Shared>, notifier: Notifier) -> Result<()> {
     };
     thread::spawn(move || follower.run(&bell));
     Ok(())
+}
+
+/// A pushed policy is in the log already, under its admin's name.
+fn log_edited_policy(desk: &Desk) -> Result<()> {
+    desk.change_team_policy("file:policy.json", || Ok(()))
 }
 
 impl Follower {
@@ -116,8 +122,7 @@ impl Follower {
     fn pass_on_rules(&mut self, may_differ: bool) -> Result<()> {
         let Some(rules) = may_differ.then(|| Rules::of(&self.desk)).transpose()? else { return Ok(()) };
         if rules != self.rules {
-            // A pushed policy is in the log already, under its admin's name.
-            self.desk.change_team_policy("file:policy.json", || Ok(()))?;
+            log_edited_policy(&self.desk)?;
             self.shared.streams.publish_rules(&rules);
             self.rules = rules;
         }

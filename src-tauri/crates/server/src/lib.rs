@@ -19,8 +19,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
+use sayso_desk::Home;
 use sayso_desk::team::{Address, Link, Roster, machine_name};
-use sayso_desk::{Channel, Desk, Home, Reviewer};
 use tokio::net::{TcpListener, TcpSocket, lookup_host};
 use url::Url;
 
@@ -54,7 +54,7 @@ impl Server {
                 link.address.url
             );
         }
-        let desk = Desk::open(home)?;
+        home.create()?;
         let webhooks = webhooks::configured(home)?;
         let only_server = home.lock_file("server")?;
         ensure!(only_server.try_lock().is_ok(), "another shared desk runs in {}", home.path().display());
@@ -69,7 +69,6 @@ impl Server {
             renewable: options.certificate.is_some(),
         };
         Roster::open(home)?.set_address(&address)?;
-        desk.change_team_policy(&Reviewer::local(Channel::Desk).actor, || Ok(()))?;
 
         let shared = Arc::new(Shared::new(home, &address, options.page, only_server)?);
         follower::start(&shared, webhooks::start(webhooks, &shared)?)?;

@@ -11,7 +11,7 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use sayso_api::{Access, Caller};
-use sayso_desk::team::{Pass, Role};
+use sayso_desk::team::{Pass, PassKind, Role};
 use sayso_team::wire::{
     MAX_UPLOAD_BYTES, PROTOCOL, PROTOCOL_HEADER, VERSION, VERSION_HEADER, version_mismatch,
 };
@@ -104,12 +104,22 @@ async fn operate(
         let message = format!("a token with the role {} may not ask for {name:?}", pass.role);
         return Err(Refusal::new(StatusCode::FORBIDDEN, message));
     }
+    if name == "team_sign_in" && pass.kind == PassKind::Key && pass.expires_at.is_some() {
+        let message =
+            "a key that expires cannot sign in a browser, which would outlast it; ask for an invite";
+        return Err(Refusal::new(StatusCode::FORBIDDEN, message));
+    }
     let _large = shared.large_bodies.turn(&pass.member, body.size_hint()).await;
     let bytes = body::read(body, if is_admin { MAX_UPLOAD_BYTES } else { body::SMALL }).await?;
     let arguments: Box<RawValue> = body::parse(&bytes)?;
     let request = body::parse(format!(r#"{{"op":"{name}","args":{arguments}}}"#).as_bytes())?;
-    let _turn = shared.operations.acquire().await;
-    let shared = Arc::clone(&shared);
-    let reply = tokio::task::spawn_blocking(move || shared.api.dispatch(&caller, request)).await;
+    let turn = Arc::clone(&shared.operations).acquire_owned().await;
+    shared.confirm(&pass)?;
+    let reply = tokio::task::spawn_blocking(move || {
+        // The work goes on when its client hangs up, so it keeps the turn.
+        let _turn = turn;
+        shared.api.dispatch(&caller, request)
+    })
+    .await;
     Ok(json_text(reply.map_err(Refusal::unavailable)??))
 }

@@ -26,7 +26,7 @@ pub struct Shared {
     pub page: PageFiles,
     pub api: Api,
     /// Keeps the page's longer operations from crowding out calls and decisions.
-    pub operations: Semaphore,
+    pub operations: Arc<Semaphore>,
     /// Changes whenever a page should ask for the queue again.
     pub queue_changes: watch::Receiver<()>,
     pub roster: Mutex<Roster>,
@@ -58,7 +58,7 @@ impl Shared {
             page,
             // It also closes the calls whose time is up.
             api: Api::new(home.clone(), on_event),
-            operations: Semaphore::new(4),
+            operations: Arc::new(Semaphore::new(4)),
             queue_changes,
             roster: Mutex::new(Roster::open(home)?),
             streams: Streams::default(),
@@ -86,6 +86,16 @@ impl Shared {
             done
         };
         spawn_blocking(run).await.map_err(Refusal::unavailable)?
+    }
+
+    /// The same, if the token still works when its turn has come.
+    pub async fn with_desk_for<T: Send + 'static>(
+        self: &Arc<Self>,
+        pass: Pass,
+        work: impl FnOnce(&Desk, &Pass) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let shared = Arc::clone(self);
+        self.with_desk(move |desk| shared.confirm(&pass).and_then(|()| work(desk, &pass))).await
     }
 }
 

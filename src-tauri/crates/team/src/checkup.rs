@@ -4,7 +4,7 @@ use sayso_agents::doctor::{Condition, Finding};
 use sayso_desk::team::Link;
 use sayso_desk::{Desk, Home};
 
-use crate::{Result, courier, review};
+use crate::{Result, review, upload};
 
 const SUBJECT: &str = "Team";
 
@@ -14,7 +14,7 @@ pub fn check(home: &Home) -> Option<Finding> {
     let reach = || -> Result<()> {
         let desk = Desk::open(home)?;
         review::refresh(&desk)?;
-        courier::send_log(&desk, &link, None).map(drop)
+        upload::send_log(&desk, &link, None).map(drop)
     };
     let (url, standing) = (&link.address.url, &link.standing);
     Some(match reach() {

@@ -11,8 +11,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::runtime::{Builder, Runtime};
 
+use crate::membership::is_same_membership;
 use crate::wire::{PROTOCOL, PROTOCOL_HEADER, VERSION, VERSION_HEADER, version_mismatch};
-use crate::{Credential, Error, Result};
+use crate::{Credential, Error, Result, fingerprint};
 
 pub(crate) const SECRET: &str = "team";
 const CONNECT_WITHIN: Duration = Duration::from_secs(4);
@@ -57,17 +58,24 @@ impl Client {
 
     /// It is kept, which spares a keychain lookup and a handshake.
     pub fn of(home: &Home, link: &Link) -> Result<Self> {
-        static LAST: Mutex<Option<(String, Client)>> = Mutex::new(None);
+        static LAST: Mutex<Option<(Link, Client)>> = Mutex::new(None);
         let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, client)) = last.as_ref().filter(|(id, _)| *id == link.id) {
+        if let Some((_, client)) = last.as_ref().filter(|(last, _)| is_same_membership(last, link)) {
             return Ok(client.clone());
         }
-        let from_key = || Credential::decode(Secret::from_env(KEY_VARIABLE)?.reveal()).ok();
-        let token = secrets::load(home, SECRET)?.or_else(|| Some(from_key()?.token.into()));
-        let token = token.ok_or_else(|| {
-            Error::invalid("this machine's team token cannot be read; is the keychain locked?")
+        // A process may have outlived its job, and with it the key in its environment.
+        let key = Secret::from_env(KEY_VARIABLE)
+            .filter(|key| link.runner_key == Some(fingerprint(key.reveal().as_bytes())));
+        let from_key = || Some(Credential::decode(key?.reveal()).ok()?.token.into());
+        let token = secrets::load(home, SECRET)?.or_else(from_key).ok_or_else(|| {
+            Error::Invalid(match link.runner_key {
+                Some(_) => format!(
+                    "this machine joined its team by {KEY_VARIABLE}, which does not hold that key now"
+                ),
+                None => "this machine's team token cannot be read; is the keychain locked?".to_owned(),
+            })
         })?;
-        Ok(last.insert((link.id.clone(), Self::new(&link.address, token)?)).1.clone())
+        Ok(last.insert((link.clone(), Self::new(&link.address, token)?)).1.clone())
     }
 
     /// Gives up on a request after this long, for a caller that keeps somebody waiting.

@@ -15,6 +15,7 @@ mod pinning;
 pub mod policy;
 pub mod presence;
 pub mod review;
+pub mod upload;
 pub mod wire;
 
 pub use credential::{Credential, fingerprint};

@@ -128,7 +128,8 @@ pub struct WhichMember {
 pub fn revoke(desk: &Desk, by: &Reviewer, member: WhichMember) -> Result<()> {
     refuse_agents(desk)?;
     at_the_shared_desk(desk, ("team_revoke", member), |WhichMember { name }| {
-        let name = member_name(&name)?;
+        // The server's own account signs browsers in under its login name, which need not be fit for an invite.
+        let name = name.trim().to_ascii_lowercase();
         if open(desk)?.0.revoke(&name)? == 0 {
             return Err(Error::Invalid(format!("{name} is no member; `sayso team members` lists them")));
         }

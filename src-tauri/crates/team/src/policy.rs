@@ -1,7 +1,7 @@
 //! Changing the team's policy.
 
 use sayso_desk::{Desk, Reviewer, text, write_atomically};
-use sayso_policy::{Effect, Policy, format_policy};
+use sayso_policy::{Effect, Policy};
 use sayso_simulate::{CallFilter, Machine, Replay, ReplayedCall, Sources, Summary, Trial};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -104,18 +104,15 @@ pub fn push(desk: &Desk, by: &Reviewer, push: TeamPolicyPush) -> Result<u64> {
 
 /// A change gets a higher version than the one in force, so that a version names one text.
 fn successor(desk: &Desk, text: &str) -> Result<Policy> {
-    let parse = |text: &str| {
-        Policy::parse(text).map_err(|why| Error::Invalid(format!("the policy does not load: {why}")))
-    };
-    let (current, proposed) = (&desk.policy()?.policy, parse(text)?);
+    let proposed =
+        Policy::parse(text).map_err(|why| Error::Invalid(format!("the policy does not load: {why}")))?;
+    let current = &desk.policy()?.policy;
     if proposed.version() > current.version() || !desk.home().policy_path().exists() {
         return Ok(proposed);
     }
-    let mut json = proposed.to_json();
-    json["version"] = current.version().into();
-    if json == current.to_json() {
+    let numbered = |version| proposed.with_version(version).map_err(Error::Invalid);
+    if numbered(current.version())?.to_json() == current.to_json() {
         return Ok(current.clone());
     }
-    json["version"] = current.version().saturating_add(1).into();
-    parse(&format_policy(&json))
+    numbered(current.version().saturating_add(1))
 }

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use sayso_desk::team::{Link, Role, SharedCall, Standing, TeamHold};
+use sayso_desk::team::{Link, Role, SharedCall, TeamHold};
 use sayso_desk::{Answer, Closing, Desk, Record, Reviewer};
 
 use crate::client::Client;
 use crate::wire::Decide;
-use crate::{Error, Result, courier};
+use crate::{Error, Result, membership, upload};
 
 /// What one request for more time adds.
 pub const MORE_TIME: SignedDuration = SignedDuration::from_mins(15);
@@ -19,18 +19,17 @@ const PERSON_WAITS: Duration = Duration::from_secs(20);
 pub fn refresh(desk: &Desk) -> Result<()> {
     let Some(link) = Link::load(desk.home())? else { return Ok(()) };
     let client = Client::of(desk.home(), &link)?.impatient(PERSON_WAITS);
-    let refreshed = client.get::<Standing>("me").and_then(|standing| {
-        courier::note_standing(desk, &link, &standing)?;
-        compare_queues(desk, &Link { standing, ..link.clone() }, &client)
-    });
-    refreshed.or_else(|error| courier::note_trouble(desk, &link, &error).and(Err(error)))
+    catch_up(desk, link.clone(), &client)
+        .or_else(|error| membership::note_trouble(desk, &link, &error).and(Err(error)))
 }
 
-/// Makes this machine's pending entries and the shared desk's agree, whatever either has missed.
-pub(crate) fn compare_queues(desk: &Desk, link: &Link, client: &Client) -> Result<()> {
+/// Makes this machine's policy and pending entries agree with the shared desk's, whatever either has missed.
+pub(crate) fn catch_up(desk: &Desk, mut link: Link, client: &Client) -> Result<()> {
+    link.standing = client.get("me")?;
+    membership::note_standing(desk, &link, &link.standing)?;
     let (own, copies): (Vec<_>, Vec<_>) =
         desk.queue()?.into_iter().partition(|record| record.team_hold() == Some(TeamHold::Sent));
-    courier::send(desk, link, client, own)?;
+    upload::send(desk, &link, client, own)?;
     if link.standing.role == Role::Agent {
         return Ok(());
     }
@@ -113,7 +112,7 @@ fn pass_on(desk: &Desk, record: Record, action: &str, body: &impl serde::Seriali
     let (call, id) = (record.call.id, approval_id(&record).unwrap_or_default().to_owned());
     if record.team_hold() == Some(TeamHold::Sent) {
         // The courier may not have been there yet.
-        courier::send(desk, &link, &client, vec![record])?;
+        upload::send(desk, &link, &client, vec![record])?;
     }
     match client.post(&format!("calls/{id}/{action}"), body) {
         Ok(decided) => desk.mirror(vec![decided])?,

@@ -4,6 +4,8 @@ use sayso_desk::team::{SharedCall, Standing};
 use sayso_desk::{Channel, Outcome};
 use serde::{Deserialize, Serialize};
 
+use crate::{Error, Result};
+
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Rises when one side would misread the other.
 pub const PROTOCOL: &str = "1";
@@ -12,6 +14,7 @@ pub const PROTOCOL_HEADER: &str = "sayso-protocol";
 /// Room for the largest input and for a verdict that quotes it.
 pub const MAX_UPLOAD_BYTES: usize = 48 * 1024 * 1024;
 pub const MAX_CALLS_PER_UPLOAD: usize = 500;
+const LONGEST_MACHINE_NAME: usize = 255;
 
 #[derive(Serialize, Deserialize)]
 pub struct Join {
@@ -51,6 +54,11 @@ pub struct Decide {
     pub message: Option<String>,
     pub note: Option<String>,
     pub channel: Option<Channel>,
+}
+
+pub fn check_machine_name(machine: &str) -> Result<()> {
+    let message = || Error::Invalid(format!("a machine's name has 1 to {LONGEST_MACHINE_NAME} bytes"));
+    (1..=LONGEST_MACHINE_NAME).contains(&machine.len()).then_some(()).ok_or_else(message)
 }
 
 pub fn version_mismatch(client: &str, server: &str) -> String {

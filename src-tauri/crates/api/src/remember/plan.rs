@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 use sayso_agents::local::judge;
 use sayso_desk::{CallId, Grant, GrantedSession, LONGEST_GRANT, Outcome, PolicyInForce, Record};
-use sayso_policy::{Call, Clause, Effect, Input, PatternKind, Policy, Source, Tool, clauses};
+use sayso_policy::{Call, Clause, Effect, Input, PatternKind, Policy, Source, clauses};
 use serde_json::{Value, json};
 
 use super::{Draft, Reach};
@@ -40,18 +40,9 @@ pub struct Plan {
 
 /// A logged call as the engine saw it. `None` once it is pruned.
 pub fn call_of(record: &Record) -> Option<Call> {
-    let (logged, session) = (&record.call, &record.call.session);
+    let logged = &record.call;
     let input = Input::from_raw(logged.input.as_deref()?).ok()?;
-    let subagent = logged.context.subagent.as_ref().filter(|_| session.source != Source::Managed);
-    Some(Call {
-        cwd: logged.context.cwd.clone(),
-        project: session.project.clone(),
-        agent_name: match session.source {
-            Source::ClaudeCode => subagent.and_then(|it| it.name.clone()),
-            _ => session.agent.clone(),
-        },
-        ..Call::new(session.source, Tool::named(&logged.tool_name), input)
-    })
+    Some(logged.session.call(&logged.context, &logged.tool_name, input))
 }
 
 fn is_agents_prompt(record: &Record) -> bool {

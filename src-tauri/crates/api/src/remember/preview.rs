@@ -44,8 +44,7 @@ pub fn preview(scene: &Scene, draft: Draft) -> Result<Preview> {
     let is_allow = draft.outcome == Outcome::Allow;
     let mut past = desk.log(&LogFilter::default(), LOOKED_AT)?;
     past.retain(|record| !record.is_pending() && record.call.route != Route::Platform);
-    let mut queue = desk.queue()?;
-    queue.retain(|record| record.call.origin.is_none() && record.team_hold().is_none());
+    let queue = desk.queue()?;
     let others = queue.iter().filter(|record| record.call.id != draft.call && plan.decides(record));
     let risky = draft.patterns.iter().filter(|pattern| is_allow && pattern.runs_anything());
     Ok(Preview {

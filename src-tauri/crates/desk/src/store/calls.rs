@@ -1,6 +1,6 @@
 //! Logging a call's arrival.
 
-use sayso_policy::Effect;
+use sayso_policy::{Effect, Source};
 use serde::{Deserialize, Serialize};
 
 use super::Write;
@@ -24,6 +24,9 @@ pub(super) struct CallDetail {
     /// On such a call, the version and hash of the policy that judged it there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judged_under: Option<(u64, String)>,
+    /// The project that a program names. Its calls can share a session and not a project.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
 }
 
 fn is_reply(route: &Route) -> bool {
@@ -64,6 +67,7 @@ impl Write<'_> {
             message: message.flatten(),
             origin: None,
             judged_under: None,
+            project: request.call.project.clone().filter(|_| request.call.source == Source::Ask),
         };
         let source = Word(request.call.source).text();
         let call = CallId(self.append(&Event {

@@ -59,7 +59,8 @@ pub fn time(milliseconds: i64) -> rusqlite::Result<Timestamp> {
 
 impl ToSql for Time {
     fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-        Ok(self.0.as_millisecond().into())
+        // The fraction of the very last second could not be read back.
+        Ok(self.0.as_millisecond().min(Timestamp::MAX.as_second() * 1000).into())
     }
 }
 

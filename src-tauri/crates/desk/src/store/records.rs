@@ -152,10 +152,14 @@ fn read_call(row: &Row, detail: &CallDetail) -> rusqlite::Result<LoggedCall> {
     let input = row.get::<_, Option<String>>("input")?.map(RawValue::from_string).transpose();
     let policy_hash = row.get::<_, Option<[u8; 32]>>("policy_hash")?;
     let (their_version, their_hash) = detail.judged_under.clone().unzip();
+    let mut session = read_session(row)?;
+    if session.source == Source::Ask {
+        session.project = detail.project.clone().or_else(|| detail.context.cwd.clone());
+    }
     Ok(LoggedCall {
         id: row.get("seq")?,
         at: row.get::<_, Time>("at")?.0,
-        session: read_session(row)?,
+        session,
         tool_use_id: row.get("tool_use_id")?,
         tool_name: row.get("tool_name")?,
         input: input

@@ -80,6 +80,11 @@ impl Roster {
         Ok(Self(connection))
     }
 
+    /// The address of the shared desk that this folder is, if it is one.
+    pub fn address_in(home: &Home) -> Result<Option<Address>> {
+        if Self::path(home).exists() { Self::open(home)?.address() } else { Ok(None) }
+    }
+
     pub fn address(&self) -> Result<Option<Address>> {
         let found = self.0.query_row("SELECT json FROM address", [], |row| row.get::<_, Json<_>>(0));
         Ok(found.optional()?.map(|address| address.0))
@@ -133,8 +138,9 @@ impl Roster {
         Ok(self.0.prepare_cached(&sql)?.query_row(params, read_pass).optional()?)
     }
 
-    pub fn has(&self, pass: i64) -> Result<bool> {
-        Ok(self.0.prepare_cached("SELECT 1 FROM passes WHERE id = ?")?.exists([pass])?)
+    pub fn is_valid(&self, pass: i64) -> Result<bool> {
+        let sql = format!("SELECT 1 FROM passes WHERE id = ? AND {IS_VALID}");
+        Ok(self.0.prepare_cached(&sql)?.exists(params![pass, Time(Timestamp::now())])?)
     }
 
     pub fn passes(&self) -> Result<Vec<Pass>> {

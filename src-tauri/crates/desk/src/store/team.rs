@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, params};
-use sayso_policy::{Effect, Reviewers};
+use sayso_policy::{Effect, Reviewers, Source};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use ts_rs::TS;
@@ -59,7 +59,7 @@ impl Store {
 
 impl Write<'_> {
     /// Rows of another machine keep the time at which they happened there.
-    fn dated(&self, now: Timestamp) -> Write<'_> {
+    pub fn dated(&self, now: Timestamp) -> Write<'_> {
         Write { store: self.store, now }
     }
 
@@ -75,6 +75,7 @@ impl Write<'_> {
             message: None,
             origin: Some(call.origin.clone()),
             judged_under: call.policy_version.zip(call.policy_hash.clone()),
+            project: session.project.clone().filter(|_| session.source == Source::Ask),
         };
         let event = Event {
             kind: "call",
@@ -108,6 +109,11 @@ impl Write<'_> {
             terms,
             *expires_at,
         )
+    }
+
+    /// Sets a copy's approval id free, so that the same call can be copied again.
+    pub fn free_entry_id(&self, call: CallId) -> Result<()> {
+        self.run("UPDATE approvals SET id = id || '~' || call WHERE call = ?", [call]).map(drop)
     }
 
     pub fn set_reviewers(&self, call: CallId, reviewers: Option<Reviewers>) -> Result<()> {

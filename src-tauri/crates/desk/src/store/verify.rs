@@ -14,9 +14,9 @@ const ROWS: &str =
         effect, rule_id, reason_code, policy, p.hash, detail, pruned_input_hash, input
     FROM log l LEFT JOIN sessions s ON s.id = session LEFT JOIN policies p ON p.id = policy ORDER BY l.seq";
 
-/// A call whose entry is not what its rows in the log say.
+/// A call whose entry is not what its rows in the log say. A dropped copy of a team's call has a suffix on its id.
 const FALSE_ENTRY: &str = "SELECT l.call FROM log l LEFT JOIN approvals a USING (call)
-    WHERE l.kind = 'held' AND (a.held IS NOT l.seq OR a.id IS NOT l.detail ->> 'approval_id')
+    WHERE l.kind = 'held' AND (a.held IS NOT l.seq OR replace(a.id, '~' || a.call, '') IS NOT l.detail ->> 'approval_id')
         OR l.kind = 'decision' AND a.decision IS NOT l.seq
     UNION ALL SELECT a.call FROM approvals a LEFT JOIN log h ON h.seq = a.held LEFT JOIN log d ON d.seq = a.decision
     WHERE h.call IS NOT a.call OR a.decision IS NOT NULL AND (d.call IS NOT a.call OR d.kind IS NOT 'decision')";

@@ -65,6 +65,8 @@ pub struct Link {
     pub projects: Vec<String>,
     /// Calls up to this place in the log are from before the machine joined.
     pub since: i64,
+    /// A store that was started after this has none of those calls.
+    pub joined_at: jiff::Timestamp,
     /// The hash of the key in [`KEY_VARIABLE`], if the machine joined by it.
     pub runner_key: Option<String>,
     pub standing: Standing,

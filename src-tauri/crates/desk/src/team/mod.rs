@@ -5,9 +5,10 @@
 
 mod courier;
 mod link;
+mod mirror;
 mod quorum;
+mod receive;
 mod shared_call;
-mod taking_in;
 
 pub use link::{Address, KEY_VARIABLE, Link, Role, Standing};
 pub(crate) use link::{TeamPolicy, is_joining};

@@ -153,7 +153,9 @@ impl SharedCall {
             let wait = entry.wait();
             entry.created_at = moved(entry.created_at).min(now);
             entry.expires_at = entry.created_at.saturating_add(wait).unwrap_or(entry.created_at);
-            entry.ending.iter_mut().for_each(|ending| ending.decided_at = moved(ending.decided_at).min(now));
+            if let Some(ending) = &mut entry.ending {
+                ending.decided_at = moved(ending.decided_at).clamp(entry.created_at, now);
+            }
         }
         self
     }

@@ -21,6 +21,7 @@ fn join(home: &Home, policy: serde_json::Value) {
         machine: "laptop".into(),
         projects: Vec::new(),
         since: 0,
+        joined_at: jiff::Timestamp::now(),
         runner_key: None,
         standing,
         trouble: None,

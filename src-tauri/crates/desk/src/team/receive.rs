@@ -1,9 +1,9 @@
-//! Storing what the other side says of a call. A machine believes the shared desk, which believes a machine in little.
+//! On the shared desk: storing what a member's machine says of its calls, which is believed in little.
 
-use sayso_policy::{Call, Effect, Input, Surroundings, Tool, Verdict};
+use sayso_policy::{Effect, Input, Source, Surroundings, Verdict};
 
 use super::quorum::stricter;
-use super::{Ending, Requester, Role, SharedCall, SharedEntry, TeamHold};
+use super::{Ending, Requester, Role, SharedCall};
 use crate::decide::{WITHDRAWN, close};
 use crate::request::check_names;
 use crate::store::{DecisionDetail, Durability, Write};
@@ -13,7 +13,7 @@ use crate::{
 };
 
 impl Desk {
-    /// On the shared desk: stores a member's calls, all in one commit. Each gets its record, or why it is refused.
+    /// Stores a member's calls, all in one commit. Each gets its record, or why it is refused.
     pub fn receive(
         &self,
         from: &Requester,
@@ -58,12 +58,7 @@ impl Desk {
         let Some(input) = input else {
             return if entry.ending.is_some() { Ok((call, None)) } else { Err(invalid(&"it has no input")) };
         };
-        let judged = Call {
-            cwd: call.context.cwd.clone(),
-            project: call.session.project.clone(),
-            agent_name: call.session.agent.clone(),
-            ..Call::new(call.session.source, Tool::named(&call.tool_name), input)
-        };
+        let judged = call.session.call(&call.context, &call.tool_name, input);
         let ours = self.policy()?.judge_in(&judged, &Surroundings::default()).verdict;
         if ours.effect == Effect::Ask {
             let one = sayso_policy::Reviewers { count: 1, not_requester: false };
@@ -85,6 +80,9 @@ impl Desk {
         }
         let call = known.map_or_else(|| write.log_shared_call(&sent), Ok)?;
         let mut record = self.record(call)?;
+        if known.is_some() && !is_same_call(&record, &sent) {
+            return Err(Error::Team("its origin, session and id belong to another call".to_owned()));
+        }
         let mut delivery = sent.delivery.clone();
         if let Some(entry) = &sent.entry {
             if record.held.is_none() {
@@ -101,13 +99,17 @@ impl Desk {
                     self.close_if_lapsed(write, &record)?;
                 }
                 (Some(ending), Some(Status::Pending)) => {
-                    close(write, &record, reported(&record, ending, delivery.as_ref()))?;
+                    let closing = reported(&record, ending, delivery.as_ref());
+                    close(&write.dated(ending.decided_at), &record, closing)?;
                     delivery = None;
                 }
                 (Some(ending), status) if status != Some(ending.status) => delivery = Some(overtaken(ending)),
                 _ => {}
             }
             record = self.record(call)?;
+        }
+        if let Some(Delivery::Superseded { actor, .. }) = &mut delivery {
+            *actor = on_its_machine(&record, actor);
         }
         let is_settled = matches!(record.delivery, Some(Delivery::Gone { .. } | Delivery::Superseded { .. }));
         if let Some(delivery) = delivery.filter(|new| !is_settled && record.delivery.as_ref() != Some(new)) {
@@ -116,95 +118,15 @@ impl Desk {
         }
         Ok(record)
     }
-
-    /// On a joined machine: brings entries up to date with the shared desk, and copies those that are new here.
-    pub fn mirror(&self, calls: Vec<SharedCall>) -> Result<()> {
-        if calls.is_empty() {
-            return Ok(());
-        }
-        let (before, current) = (self.log_position()?, self.policy()?);
-        let mut changed = Vec::new();
-        self.store.write(Durability::Full, |write| {
-            for theirs in calls.into_iter().map(SharedCall::on_our_clock) {
-                let Some(entry) = &theirs.entry else { continue };
-                let call = match write.call_of_entry(&entry.id)? {
-                    Some(call) => call,
-                    None if theirs.input.is_none() => continue,
-                    None => {
-                        // Kept so that the rule that held it can be shown.
-                        current.team.as_ref().map(|team| write.use_policy(&team.in_force)).transpose()?;
-                        let call = write.log_shared_call(&theirs)?;
-                        write.open_shared_entry(call, entry, Some(TeamHold::Mirrored))?;
-                        call
-                    }
-                };
-                self.follow_entry(write, call, entry, theirs.delivery.as_ref())?;
-                changed.push(entry.id.clone());
-            }
-            Ok(())
-        })?;
-        if self.log_position()? != before {
-            changed.iter().for_each(|approval_id| self.wake_waiters(approval_id));
-            self.announce(Change::Queue);
-        }
-        Ok(())
-    }
-
-    fn follow_entry(
-        &self,
-        write: &Write,
-        call: CallId,
-        theirs: &SharedEntry,
-        delivery: Option<&Delivery>,
-    ) -> Result<()> {
-        let record = self.record(call)?;
-        let Some((held, kind)) = record.held.as_ref().and_then(|held| Some((held, held.terms.team?))) else {
-            return Ok(());
-        };
-        if record.is_pending() {
-            let team = |actor: &str| Reviewer { actor: actor.to_owned(), channel: Channel::Desk };
-            let expires_at = held.created_at.saturating_add(theirs.wait()).unwrap_or(held.expires_at);
-            if expires_at > held.expires_at {
-                write.extend(call, expires_at, &team("system:team"))?;
-            }
-            write.set_reviewers(call, theirs.verdict.reviewers)?;
-            if kind == TeamHold::Mirrored {
-                write.fill_in_conversation(call, &theirs.conversation)?;
-            }
-            for actor in theirs.approved_by.iter().chain(&held.approved_by) {
-                let stands = theirs.approved_by.contains(actor);
-                if stands != held.approved_by.contains(actor) {
-                    write.log_approval(call, &team(actor), None, stands)?;
-                }
-            }
-            // An approval that comes after this machine's own deadline, or its waiter's death, releases nothing.
-            if let Some(ending) = &theirs.ending
-                && !self.close_if_lapsed(write, &self.record(call)?)?
-            {
-                let Ending { status, actor, channel, reason_code, message, note, .. } = ending.clone();
-                let detail = DecisionDetail { status, actor, channel, message, note };
-                write.settle(call, ending.outcome(), reason_code.as_deref(), &detail)?;
-            }
-        }
-        match delivery.filter(|new| kind == TeamHold::Mirrored && record.delivery.as_ref() != Some(new)) {
-            Some(delivery) => write.log_delivery(call, delivery),
-            None => Ok(()),
-        }
-    }
-
-    /// Withdraws the pending entries of this kind, since no shared desk will answer them.
-    pub fn withdraw_team_calls(&self, kind: TeamHold, why: &str) -> Result<()> {
-        for record in self.store.pending()?.iter().filter(|record| record.team_hold() == Some(kind)) {
-            self.close(record.call.id, Closing::Withdrawn { why: why.to_owned() })?;
-        }
-        Ok(())
-    }
 }
 
-impl Record {
-    pub fn team_hold(&self) -> Option<TeamHold> {
-        self.held.as_ref()?.terms.team
-    }
+/// What a member sends again must be what is stored, or one call would get the answer to another.
+fn is_same_call(stored: &Record, sent: &SharedCall) -> bool {
+    let mut inputs = stored.call.input.iter().zip(&sent.input);
+    let mut entries = stored.held.iter().zip(&sent.entry);
+    stored.call.tool_name == sent.tool_name
+        && inputs.all(|(stored, sent)| stored.get() == sent.get())
+        && entries.all(|(stored, sent)| stored.approval_id == sent.id)
 }
 
 fn deny_by_rule(write: &Write, call: CallId, denial: Verdict) -> Result<()> {
@@ -223,18 +145,16 @@ fn deny_by_rule(write: &Write, call: CallId, denial: Verdict) -> Result<()> {
 /// How a call ends whose own machine says that it is over. That is never an approval by its named reviewers.
 fn reported(record: &Record, ending: &Ending, delivery: Option<&Delivery>) -> Closing {
     let names_reviewers = record.held.as_ref().is_some_and(|held| held.verdict.reviewers.is_some());
-    let member = record.call.context.requester.as_ref().map_or("", |requester| &requester.member);
+    let has_own_dialog = matches!(record.call.session.source, Source::ClaudeCode | Source::Managed);
+    let may_approve = has_own_dialog && !names_reviewers;
     match (ending.status, ending.channel) {
         (Status::Expired, _) if ending.reason_code.as_deref() != Some(WITHDRAWN) => Closing::Expired,
         (Status::Expired, _) => match delivery {
             Some(Delivery::Gone { why }) => Closing::Withdrawn { why: why.clone() },
             _ => Closing::Withdrawn { why: "Its machine withdrew it.".to_owned() },
         },
-        (status, Channel::Terminal | Channel::Platform) if status == Status::Denied || !names_reviewers => {
-            let actor = match ending.channel {
-                Channel::Terminal if ending.actor.starts_with(&super::actor("")) => super::actor(member),
-                _ => format!("{member}/{}", ending.actor),
-            };
+        (status, Channel::Terminal | Channel::Platform) if status == Status::Denied || may_approve => {
+            let actor = on_its_machine(record, &ending.actor);
             let answer = Answer { message: ending.message.clone(), ..ending.outcome().into() };
             Closing::AnsweredElsewhere { by: Reviewer { actor, channel: ending.channel }, answer }
         }
@@ -242,6 +162,12 @@ fn reported(record: &Record, ending: &Ending, delivery: Option<&Delivery>) -> Cl
             why: format!("Its machine reports that it was {} there, by {}.", status.as_str(), ending.actor),
         },
     }
+}
+
+/// An actor that a call's machine names, in a form that cannot pass for another member or for the shared desk.
+fn on_its_machine(record: &Record, actor: &str) -> String {
+    let member = record.call.context.requester.as_ref().map_or("", |requester| &requester.member);
+    if actor.starts_with(&super::actor("")) { super::actor(member) } else { format!("{member}/{actor}") }
 }
 
 /// What became of the team's answer to a call that had already ended otherwise on its machine.
