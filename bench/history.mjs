@@ -3,7 +3,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 
 import { until } from "../tests/support/sayso.mjs";
-import { Desktop, Window } from "../tests/support/window.mjs";
+import { openApp } from "./support/app.mjs";
 import { fill } from "./support/fill.mjs";
 import { benchmark, median, options, report } from "./support/measure.mjs";
 
@@ -40,9 +40,7 @@ async function seconds(work) {
 
 await benchmark(`History, with ${CALLS.toLocaleString("en")} calls`, async (machine) => {
   const { input_bytes } = fill(machine, CALLS);
-  const desktop = await Desktop.start();
-  machine.onEnd(() => desktop.stop());
-  const window = await Window.open(desktop, machine);
+  const window = await openApp(machine);
   const indexing = await seconds(async () => {
     await window.goTo("History");
     await until("the index", () => window.has('[data-unindexed="0"]'), 1_800_000);
@@ -73,8 +71,15 @@ await benchmark(`History, with ${CALLS.toLocaleString("en")} calls`, async (mach
   await window.evaluate(timeChange, "Decided by", "policy");
   await search("two filters that no call meets together", "Outcome", () => "Left to the agent");
   await window.evaluate(timeChange, "Decided by", "");
-  await window.evaluate(timeChange, "Tool", "Read");
-  await search("common text that no call of the chosen tool has", TEXT, () => '"command"');
+  for (const [what, label, choice, text] of [
+    ["of the chosen tool", "Tool", "Read", '"command"'],
+    ["with the chosen outcome", "Outcome", "Left to the agent", '"pattern":'],
+    ["that a person decided", "Decided by", "user:", '"pattern":'],
+  ]) {
+    await window.evaluate(timeChange, label, choice);
+    await search(`common text that no call ${what} has`, TEXT, () => text);
+    await window.evaluate(timeChange, label, "");
+  }
 
   report("sayso log --search, text in no call", 1000 * (await seconds(() => machine.json(["log", "--search", "terraform destroy"]))), "ms");
   report("sayso log verify", await seconds(() => machine.json(["log", "verify"])), "s");

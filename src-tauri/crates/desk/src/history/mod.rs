@@ -59,7 +59,7 @@ const PAGE: u32 = 500;
 impl Desk {
     /// The calls that Sayso saw, newest first.
     pub fn log(&self, filter: &LogFilter, limit: u32) -> Result<Vec<Record>> {
-        self.store.calls_between(filter, (0, i64::MAX), limit)
+        self.store.calls_between(filter, (0, i64::MAX), None, limit)
     }
 
     /// Like [`log`](Self::log), through the search index. Past its deadline it returns what it has so far.

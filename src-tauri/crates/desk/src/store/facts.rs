@@ -7,7 +7,7 @@ use sayso_policy::Effect;
 use super::Store;
 use super::columns::{Time, Word};
 use super::records::{ACTOR, EFFECT, RULE, TABLES};
-use crate::{Record, Result};
+use crate::{CallId, Record, Result};
 
 pub(crate) struct Facts<'a> {
     pub at: Timestamp,
@@ -19,8 +19,8 @@ pub(crate) struct Facts<'a> {
     pub actor: Option<&'a str>,
     pub was_held: bool,
     pub waited_ms: Option<i64>,
-    /// Present only if it was asked for.
-    pub input: Option<&'a str>,
+    pub id: CallId,
+    pub source: &'a str,
 }
 
 fn read_facts<'a>(row: &'a Row) -> rusqlite::Result<Facts<'a>> {
@@ -34,20 +34,21 @@ fn read_facts<'a>(row: &'a Row) -> rusqlite::Result<Facts<'a>> {
         actor: text(5)?,
         was_held: row.get(6)?,
         waited_ms: row.get(7)?,
-        input: text(8)?,
+        id: row.get(8)?,
+        source: text(9)?.unwrap_or_default(),
     })
 }
 
 impl Store {
     pub(super) fn visit(
         &self,
-        (input, condition): (&str, &str),
+        condition: &str,
         params: impl Params,
         mut visit: impl FnMut(Facts),
     ) -> Result<()> {
         let sql = format!(
-            "SELECT c.at, s.session_id, c.tool_name, {EFFECT}, {RULE}, {ACTOR}, h.seq IS NOT NULL, d.at - h.at, {input}
-            FROM {TABLES} WHERE c.kind = 'call' AND {condition}"
+            "SELECT c.at, s.session_id, c.tool_name, {EFFECT}, {RULE}, {ACTOR}, h.seq IS NOT NULL, d.at - h.at,
+            c.seq, s.source FROM {TABLES} WHERE c.kind = 'call' AND {condition}"
         );
         self.all(&sql, params, |row| read_facts(row).map(&mut visit)).map(drop)
     }
@@ -62,7 +63,7 @@ impl Store {
                 _ => high = middle,
             }
         }
-        self.visit(("NULL", "c.seq >= ?"), [low], visit)
+        self.visit("c.seq >= ?", [low], visit)
     }
 
     /// The last calls that a person answered with this effect.

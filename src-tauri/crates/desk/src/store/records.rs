@@ -76,11 +76,12 @@ impl Store {
         self.records(&format!("c.seq IN ({changed}) ORDER BY c.seq"), (position, limit))
     }
 
-    /// The matching calls in these rows of the log, newest first.
+    /// The matching calls in these rows of the log, and `among` those if it is given, newest first.
     pub fn calls_between(
         &self,
         filter: &LogFilter,
         (first, last): (i64, i64),
+        among: Option<&[i64]>,
         limit: u32,
     ) -> Result<Vec<Record>> {
         fn boxed<'a>(value: Option<impl ToSql + 'a>) -> Option<Box<dyn ToSql + 'a>> {
@@ -104,6 +105,7 @@ impl Store {
             ("has_text(c.input, ?)", boxed(filter.text.clone().map(super::search::folded))),
             ("c.at >= ?", boxed(filter.since.map(Time))),
             ("c.at < ?", boxed(filter.until.map(Time))),
+            ("c.seq IN (SELECT value FROM json_each(?))", boxed(among.map(Json))),
             ("c.seq >= ?", boxed(Some(first))),
             ("c.seq <= ?", boxed(Some(last))),
         ];

@@ -78,6 +78,45 @@ fn a_search_finds_the_same_whatever_the_state_of_its_index() {
     assert!(!index.exists(), "the index would tell what the inputs held");
 }
 
+/// A search whose deadline has passed stops after its first read, so the count of its pages is that of its reads.
+#[test]
+fn text_and_another_filter_that_never_meet_read_almost_nothing() {
+    let (scratch, now) = (Scratch::new(), Timestamp::now());
+    let policy = scratch.desk.policy().unwrap();
+    let past = |number: usize| {
+        let (tool, word) = [("look", "apple"), ("wipe", "melon"), ("pay", "quince")][number % 3];
+        let (source, session, place) =
+            [(Source::Ask, "day", "garden"), (Source::Mcp, "night", "cellar")][number % 2];
+        let input = json!({ "what": format!("{word} from the {place}"), "number": number });
+        let call = Call::new(source, Tool::named(tool), Input::parse(&input.to_string()).unwrap());
+        PastCall {
+            at: now,
+            judgement: policy.judge(&call),
+            request: Request::new(call, session.to_owned(), format!("t{number}"), Route::Reply),
+            answer: Some((Outcome::Allow, SignedDuration::ZERO, "user:ada".to_owned())),
+        }
+    };
+    scratch.desk.fill((0..6200).map(past)).unwrap();
+    assert_eq!(scratch.desk.index_log().unwrap(), 0);
+    for filter in [
+        json!({ "text": "melon", "tool": "look" }),
+        json!({ "text": "melon", "effect": "allow" }),
+        json!({ "text": "apple", "rule_id": "wipe" }),
+        json!({ "text": "apple", "actor": "user:ada" }),
+        json!({ "text": "cellar", "session_id": "day" }),
+        json!({ "text": "cellar", "source": "ask" }),
+    ] {
+        let mut filter: LogFilter = serde_json::from_value(filter).unwrap();
+        let pages = std::iter::from_fn(|| {
+            let page = scratch.desk.search_log(&filter, 4, Some(Instant::now())).unwrap();
+            assert!(page.records.is_empty());
+            filter.before = page.next;
+            page.next
+        });
+        assert_eq!(pages.count(), 1, "only the rows after the last whole segment are read: {filter:?}");
+    }
+}
+
 #[test]
 fn the_trends_count_each_call_once() {
     let (scratch, now) = (Scratch::new(), Timestamp::now());

@@ -1,7 +1,9 @@
-//! Searching the whole log. The index only says which blocks to pass over; the log itself says what matches.
+//! Searching the whole log. The index only says which calls to pass over; the log itself says what matches.
 
+mod buckets;
 mod index;
 mod sieve;
+mod text;
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
@@ -9,8 +11,9 @@ use std::time::Instant;
 
 use rusqlite::functions::FunctionFlags;
 
-use self::index::{BLOCK, Index};
-pub(super) use self::sieve::folded;
+use self::buckets::SEGMENT;
+use self::index::Index;
+pub(super) use self::text::folded;
 use super::Store;
 use crate::{CallId, Error, Found, LogFilter, Result};
 
@@ -36,7 +39,7 @@ impl Store {
             FunctionFlags::SQLITE_DETERMINISTIC,
             |call| {
                 let input = call.get_raw(0).as_str_or_null()?.unwrap_or_default();
-                Ok(sieve::searchable(input).contains(call.get_raw(1).as_str()?))
+                Ok(text::searchable(input).contains(call.get_raw(1).as_str()?))
             },
         )?)
     }
@@ -80,9 +83,9 @@ impl Store {
         let newest = filter.before.map_or(head, |before| head.min(before.0.saturating_sub(1)));
         let mut found = Found::default();
         // Returns whether to go on.
-        let mut read = |first: i64, last: i64| -> Result<bool> {
+        let mut read = |first: i64, last: i64, among: Option<&[i64]>| -> Result<bool> {
             let wanted = limit - found.records.len() as u32;
-            found.records.extend(self.calls_between(filter, (first, last.min(newest)), wanted)?);
+            found.records.extend(self.calls_between(filter, (first, last.min(newest)), among, wanted)?);
             found.next = match found.records.last() {
                 Some(oldest) if found.records.len() == limit as usize => Some(oldest.call.id),
                 _ if first > 1 && deadline.is_some_and(|deadline| Instant::now() > deadline) => {
@@ -94,19 +97,19 @@ impl Store {
         };
         let index = self.usable_index(head);
         let position = index.as_ref().map_or(0, |(_, position)| *position);
-        // The block that the index ends in may have grown since.
-        let unindexed_from = (position + 1) / BLOCK * BLOCK;
+        let unindexed_from = index::unindexed_from(position);
         let mut last = newest;
         while last >= unindexed_from {
             let first = (last - ROWS_AT_ONCE + 1).max(unindexed_from);
-            if !read(first, last)? {
+            if !read(first, last, None)? {
                 return Ok(found);
             }
             last = first - 1;
         }
         if let Some((index, _)) = index.filter(|_| last > 0) {
-            let reach = (last / BLOCK, position >= head);
-            index.each_block(filter, reach, |block| read(block * BLOCK, (block + 1) * BLOCK - 1))?;
+            let reach = (last, position >= head);
+            index
+                .each_segment(filter, reach, |first, calls| read(first, first + SEGMENT - 1, Some(calls)))?;
         }
         Ok(found)
     }
