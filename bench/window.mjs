@@ -90,25 +90,32 @@ async function timeUntil(window, selector, text, act) {
   return sinceInput ?? at - started;
 }
 
+/** In turns of ten, since no more rows than that are in view. */
 async function arriveAndDecide(window, waitingBefore) {
   const [arrivals, decisions] = [[], []];
-  for (let run = 0; run < 40; run++) {
-    const id = `arrival-${run}`;
-    let child;
-    // In a long queue the new row is out of view, and the count above the list is what shows it.
-    const shows = waitingBefore ? [".heading .numeric", (waitingBefore + 1).toLocaleString("en")] : ["[role=option]", id];
-    arrivals.push(await timeUntil(window, ...shows, () => (child = ask(window.machine, id, `deploy ${id}`))));
-    if (waitingBefore) await window.fill("Search", id);
-    await window.select(`deploy ${id}`);
-    await window.armed();
-    const answered = once(child.stdout, "data").then(() => Date.now());
-    await window.evaluate(() => void setTimeout(() => ((globalThis.clicked = Date.now()), document.querySelector("[data-approve]").click()), 50));
-    decisions.push((await answered) - (await window.evaluate(() => globalThis.clicked)));
-    await window.find(".toasts", id);
+  for (let turn = 0; turn < 4; turn++) {
+    // Whatever came before has been drawn by then, and is not counted against an arrival.
+    await sleep(1000);
+    const calls = new Map();
+    while (calls.size < 10) {
+      const id = `arrival-${turn}-${calls.size}`;
+      // In a long queue the new row is out of view, and the count above the list is what shows it.
+      const shows = waitingBefore ? [".heading .numeric", (waitingBefore + calls.size + 1).toLocaleString("en")] : [".list", id];
+      arrivals.push(await timeUntil(window, ...shows, () => calls.set(id, ask(window.machine, id, `deploy ${id}`))));
+    }
+    if (waitingBefore) await window.fill("Search", `arrival-${turn}`);
+    await window.select(`deploy arrival-${turn}-0`);
+    for (const [id, child] of calls) {
+      await window.shown(`deploy ${id}`);
+      await window.armed();
+      const answered = once(child.stdout, "data").then(() => Date.now());
+      await window.evaluate(() => void setTimeout(() => ((globalThis.clicked = Date.now()), document.querySelector("[data-approve]").click()), 50));
+      decisions.push((await answered) - (await window.evaluate(() => globalThis.clicked)));
+    }
     if (waitingBefore) await window.fill("Search", "");
-    await sleep(300);
   }
   report("From starting `sayso ask` to its call on screen, 95th percentile", percentile(arrivals, 0.95), "ms", { atMost: 50 });
+  report("  slowest", Math.max(...arrivals), "ms");
   report("From the click on Approve to the agent, median", median(decisions), "ms", { atMost: 20 });
 }
 

@@ -31,4 +31,6 @@ export async function fillDesk(machine, { history, pending }) {
     UPDATE head SET seq = (SELECT max(seq) FROM log);
     COMMIT; PRAGMA wal_checkpoint(TRUNCATE);`;
   execFileSync("sqlite3", ["-bail", join(machine.saysoHome, "sayso.db")], { input: sql });
+  // Or the first commit that is timed would wait for all of this to reach the disk.
+  execFileSync("sync", [join(machine.saysoHome, "sayso.db")]);
 }
