@@ -1,7 +1,7 @@
 //! Keeps the notification and the tray icon in step with the queue.
 
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::{Timestamp, Zoned};
 use sayso_api::{Api, Attention, Notice};
@@ -15,6 +15,9 @@ use crate::{tray, window};
 
 /// Calls that come within this time are told as one, and the window gets to draw them first.
 const BURST: Duration = Duration::from_millis(250);
+/// A look reads the whole queue, so at a long one looks come less often and stay this small a share of the time.
+const LOOK_SHARE: u32 = 50;
+const LONGEST_BURST: Duration = Duration::from_secs(3);
 /// Timers stand still while the machine sleeps, so none is trusted for longer.
 const LONGEST_NAP: Duration = Duration::from_secs(60);
 
@@ -58,10 +61,11 @@ async fn attend(app: &AppHandle, changed: &Notify, shown: &mut Shown) {
     let mut attention = Attention::default();
     let mut count = None;
     loop {
-        let before = attention.notice.clone();
+        let (before, started) = (attention.notice.clone(), Instant::now());
         if let Err(error) = block_in_place(|| attention.look(&app.state::<Api>(), &Zoned::now())) {
             tracing::warn!("cannot look at the queue: {error}");
         }
+        let burst = (started.elapsed() * LOOK_SHARE).clamp(BURST, LONGEST_BURST);
         let words = |notice: &Notice| (notice.title.clone(), notice.body.clone());
         match &attention.notice {
             Some(notice) if notice.is_news || before.as_ref().map(words) != Some(words(notice)) => {
@@ -80,7 +84,7 @@ async fn attend(app: &AppHandle, changed: &Notify, shown: &mut Shown) {
             |next: Timestamp| Timestamp::now().duration_until(next).try_into().unwrap_or(Duration::ZERO);
         let nap = attention.next_look.map_or(LONGEST_NAP, until).min(LONGEST_NAP);
         tokio::select! {
-            () = async { changed.notified().await; sleep(BURST).await } => {}
+            () = async { changed.notified().await; sleep(BURST.max(burst.saturating_sub(started.elapsed()))).await } => {}
             () = sleep(nap) => {}
             clicked = shown.was_clicked() => {
                 if clicked {

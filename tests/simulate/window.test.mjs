@@ -3,10 +3,10 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
 
-import { Machine, until } from "../support/sayso.mjs";
+import { Machine, REPO, until } from "../support/sayso.mjs";
 import { useDesktop } from "../support/window.mjs";
 import { checkLooks } from "../window/looks.mjs";
-import { lines, OLD_REFUSAL, ran, result, save, shell, used } from "./history.mjs";
+import { lines, OLD_REFUSAL, ran, result, save, shell, simulate, used } from "./history.mjs";
 
 const open = useDesktop();
 
@@ -87,28 +87,49 @@ test("suggestions are accepted one by one, and hold only once saved", async (t) 
   assert.deepEqual(JSON.parse(readFileSync(file, "utf8")).rules.map(({ id }) => id), ["make-lint"]);
 });
 
-test("another history and a mode can be chosen, and none at all is explained", async (t) => {
+test("another history, a mode and a hosted agent can be chosen, and none at all is explained", async (t) => {
   const machine = new Machine(t);
   const window = await open(machine);
-  const choose = (label, value) =>
-    window.evaluate(
-      (label, value) => {
-        const select = document.querySelector(`select[aria-label="${label}"]`);
-        select.value = value;
-        select.dispatchEvent(new Event("change", { bubbles: true }));
-      },
-      label,
-      value,
-    );
+  const offers = (...names) => until(`${names} on offer`, async () => String(await window.texts("[aria-busy=false] [cmdk-item] .grow")) === String(names));
   await window.goTo("Simulate");
   await window.find("[role=alert]", "No calls found in Sayso's log");
   await checkLooks(window, "simulate-empty");
-  await choose("History", "path");
-  save(machine, "home/calls.jsonl", ["ls", "make", "git reset --hard"].map(shell));
-  await window.fill("Path", "~/calls.jsonl");
+  save(machine, "home/Past/calls.jsonl", ["ls", "make", "git reset --hard"].map(shell));
+  save(machine, "home/Past/<b>more\u202e.jsonl", [{ name: "Read", input: { file_path: "/etc/hosts" } }]);
+
+  await window.choose("History", "A file or folder…");
+  await window.find("[cmdk-input]:focus");
+  await window.type("pas");
+  await offers("Past");
   await window.press("Return");
+  await offers("Use this folder", "<b>moreU+202E.jsonl", "calls.jsonl", "Go up");
+  await checkLooks(window, "simulate-picker");
+  await window.click("[cmdk-item]", "calls.jsonl");
   await window.find(".sim-headline", "2 of 3 past calls");
-  await choose("Permission mode", "bypassPermissions");
+  await window.choose("Platform", "In bypassPermissions mode");
   await window.find(".sim-headline", "1 of 3 past calls");
   await window.find(".sim-row", "Runs unasked");
+
+  await window.button("calls.jsonl");
+  await window.fill("Path", "~/nowhere/");
+  await window.find("dialog [role=alert]", 'no file or folder at "~/nowhere/"');
+  await window.fill("Path", "~/Past/");
+  await window.press("Return");
+  await window.find(".sim-headline", "of 4 past calls");
+
+  await window.choose("Platform", "For a hosted agent…");
+  await window.fill("Path", save(machine, "no-agent.json", { rules: [] }));
+  await window.press("Return");
+  await window.find("[role=alert]", "this is no agent");
+  const agent = join(REPO, "tests/managed/agents/bash-asks.md");
+  await window.button("no-agent.json");
+  await window.fill("Path", agent);
+  await window.press("Return");
+  const { outcomes, prompts } = await simulate(machine, "--agent", agent, join(machine.home, "Past"));
+  assert.deepEqual(outcomes, { held: 3, runs_unseen: 1 });
+  await window.find(".sim-row", "Runs unseen");
+  await window.find(".sim-headline", `${prompts} of 4 past calls`);
+  await checkLooks(window, "simulate-agent");
+  await window.click(".sim-row", "Runs unseen");
+  await window.find(".sim-call", "/etc/hosts");
 });

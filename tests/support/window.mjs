@@ -216,7 +216,7 @@ export class Window {
   async fill(label, text) {
     const select = (label) => {
       const field = [...document.querySelectorAll("input, textarea")].find(
-        (field) => (field.ariaLabel ?? field.labels[0]?.innerText) === label,
+        (field) => (field.ariaLabel ?? field.labels[0]?.textContent) === label,
       );
       field?.focus();
       field?.select();

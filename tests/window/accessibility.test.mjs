@@ -6,6 +6,7 @@ import { test } from "node:test";
 
 import { Machine } from "../support/sayso.mjs";
 import { useDesktop } from "../support/window.mjs";
+import { holdAll, policy } from "./calls.mjs";
 
 const open = useDesktop();
 const screenTitles = () => [...document.querySelectorAll("nav[aria-label=Screens] .truncate")].map((title) => title.textContent);
@@ -71,3 +72,25 @@ for (const [theme, width] of [["light", 1240], ["dark", 1240], ["light", 380]]) 
     }
   });
 }
+
+test("the focus follows the selection, and the folded sidebar is entered and left by keyboard", async (t) => {
+  const machine = new Machine(t, policy());
+  await holdAll(machine, "one", "two");
+  const window = await open(machine);
+  await window.shown("deploy one");
+  await window.press("j");
+  await window.shown("deploy two");
+  await window.find("[role=listbox][aria-activedescendant]:focus");
+  await window.button("Approve");
+  await window.shown("deploy one");
+  await window.find("[role=listbox][aria-activedescendant]:focus");
+
+  await window.goTo("Grants");
+  await window.resize(800, 700);
+  await window.evaluate(() => document.querySelector(".menu-button").focus());
+  await window.press("Return");
+  await window.find(".sidebar :focus", "Grants");
+  await window.press("Escape");
+  await window.find(".menu-button:focus");
+  await window.gone(".sidebar-open");
+});

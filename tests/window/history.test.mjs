@@ -93,6 +93,11 @@ test("the overview counts the calls, and the chain is verified", async (t) => {
   await window.find(".overview .notice", "row 2 was changed");
   await window.click(".asking button", "deploys");
   await lists(window, ["deploy web"]);
+
+  await machine.spawn("python3", ["-c", tamper.replace("'allow'", "'neither'"), join(machine.saysoHome, "sayso.db")]).done;
+  await window.goTo("Grants");
+  await window.goTo("History");
+  await window.find("[aria-label=Overview] [role=alert]", "neither");
 });
 
 test("an export is masked unless asked otherwise, is private, and matches the command line's", async (t) => {

@@ -110,6 +110,36 @@ test("selected calls are shown whole and answered together, and no other joins t
   assert.match((await next.answer()).message, /Not on a Friday/);
 });
 
+test("a search and the sessions' counts follow calls that come and go", async (t) => {
+  const machine = new Machine(t, policy());
+  await hold(machine, "one", "deploy one", { session: "api" });
+  await hold(machine, "other", "make other", { session: "api" });
+  const window = await open(machine);
+  await window.fill("Search", "deploy");
+  await lists(window, ".row .gist", ["deploy one"]);
+  await hold(machine, "two", "deploy two", { session: "web" });
+  await lists(window, ".row .gist", ["deploy one", "deploy two"]);
+  await lists(window, ".sessions .tally", ["2", "1"]);
+  await machine.json(["deny", "one"]);
+  await lists(window, ".row .gist", ["deploy two", "deploy one"]);
+  await machine.json(["deny", "two"]);
+  await lists(window, ".sessions .tally", ["1"]);
+  await window.press("Escape");
+  await lists(window, ".row .gist", ["make other", "deploy two", "deploy one"]);
+});
+
+test("an answer that fails in a dialog says so in that dialog", async (t) => {
+  const machine = new Machine(t, policy());
+  await hold(machine, "one");
+  const window = await open(machine);
+  await window.shown("deploy one");
+  await window.press("x", "d");
+  await window.find("dialog:has(.line) textarea:focus");
+  await window.evaluate(() => document.execCommand("insertText", false, "no ".repeat(3000)));
+  await window.press("ctrl+Return");
+  await window.find("dialog [role=status]", "1 call not denied");
+});
+
 test("E gives a call more time", async (t) => {
   const machine = new Machine(t, policy([], { expires_in: "100s" }));
   const { entry } = await hold(machine, "slow");

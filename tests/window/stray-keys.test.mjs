@@ -43,6 +43,54 @@ test("nor does a sentence that starts with the key of a dialog", async (t) => {
   }
 });
 
+test("nor does a message that is sent with Enter or Ctrl+Enter after a pause", async (t) => {
+  const { machine, window, calls } = await deskWith(t, "shown");
+  await window.evaluate(() => document.querySelector("[data-approve]").focus());
+  await window.type("so it is", 60);
+  await letKeysRest();
+  await window.press("Return");
+  await assertStillWaiting(window, ["shown"]);
+
+  for (const sentence of ["really a fine day", "xanadu has a harbour"]) {
+    await window.press("Escape", "Escape", "g");
+    await window.armed();
+    await letKeysRest();
+    await window.type(sentence, 60);
+    await window.find("dialog [data-approve][aria-disabled=false]");
+    await window.press("ctrl+Return");
+    await assertStillWaiting(window, ["shown"]);
+    await window.find("dialog .toasts", "Press it again");
+  }
+  await window.screenshot("stray-text");
+  assert.deepEqual(await machine.json(["grants"]), []);
+  await window.press("ctrl+Return");
+  assert.equal((await calls[0].answer()).effect, "allow");
+});
+
+test("a call that lies behind the sidebar is not approved", async (t) => {
+  const { window } = await deskWith(t, "shown");
+  await window.resize(400, 700);
+  await window.button("Screens and sessions");
+  // In a narrow window the first press would bring the call up, and the second approve it.
+  for (let press = 0; press < 2; press++) {
+    await window.press("a");
+    await assertStillWaiting(window, ["shown"]);
+  }
+});
+
+test("the palette leads to the button and approves nothing itself", async (t) => {
+  const { window, calls } = await deskWith(t, "shown");
+  await window.press("ctrl+k");
+  await window.find("[cmdk-input]:focus");
+  await window.type("approve");
+  await window.find("[cmdk-item][aria-selected=true]", "Approve");
+  await window.press("Return", "Return");
+  await assertStillWaiting(window, ["shown"]);
+  await window.find("[data-approve][aria-disabled=false]:focus");
+  await window.press("Return");
+  assert.equal((await calls[0].answer()).effect, "allow");
+});
+
 test("holding A approves nothing, and one press then approves one call", async (t) => {
   const { window, calls } = await deskWith(t, "first", "second");
   await window.desktop.run("xdotool", "keydown", "a", "sleep", 2.5, "keyup", "a");

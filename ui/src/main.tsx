@@ -7,7 +7,7 @@ import { flushSync } from "react-dom";
 import { createRoot } from "react-dom/client";
 
 import { handleKey } from "./keys/commands";
-import { noteFocus } from "./keys/typing";
+import { noteFocus, noteStrayText } from "./keys/typing";
 import { refreshQueue, selectOldestUnlessBusy, showCall } from "./queue/store";
 import { App } from "./shell/App";
 import { applyTheme, refreshStatus, useShell } from "./shell/store";
@@ -17,6 +17,7 @@ async function start(root: HTMLElement): Promise<void> {
   applyTheme();
   addEventListener("keydown", handleKey);
   addEventListener("focus", noteFocus);
+  addEventListener("pointerdown", () => noteStrayText(false));
   onEvent((event) => {
     if (event.kind === "show") return void showCall(event.call);
     if (event.kind === "changed") void refreshQueue();

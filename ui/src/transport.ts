@@ -5,7 +5,6 @@ import { listen } from "@tauri-apps/api/event";
 
 import type { ApiError } from "../generated/ApiError";
 import type { DeskEvent } from "../generated/DeskEvent";
-import type { ErrorCode } from "../generated/ErrorCode";
 import type { Replies } from "../generated/Replies";
 import type { Request } from "../generated/Request";
 import { follow, followLinks, isInBrowser, post } from "./team/browser";
@@ -14,22 +13,12 @@ export type Operation = Request["op"];
 export type Arguments<Op extends Operation> = Extract<Request, { op: Op }>["args"];
 export type Reply<Op extends Operation> = Replies[Op];
 
-export class Refusal extends Error {
-  constructor(
-    readonly code: ErrorCode,
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
 export async function request<Op extends Operation>(op: Op, args: Arguments<Op>): Promise<Reply<Op>> {
   try {
     if (isInBrowser) return await post<Reply<Op>>(`ops/${op}`, args);
     return await invoke<Reply<Op>>("request", { request: { op, args } });
   } catch (error) {
-    if (typeof error === "string") throw new Refusal("invalid", error);
-    throw new Refusal((error as ApiError).code, (error as ApiError).message);
+    throw new Error(typeof error === "string" ? error : (error as ApiError).message);
   }
 }
 

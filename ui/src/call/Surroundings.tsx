@@ -3,6 +3,7 @@ import { useState } from "react";
 import type { CallDetail } from "../../generated/CallDetail";
 import type { CallId } from "../../generated/CallId";
 import type { Row } from "../../generated/Row";
+import { FailureNotice } from "../design/Failure";
 import { Section } from "../design/Page";
 import { sourceOf } from "../queue/sessions";
 import { count, toolLabel } from "../text/format";
@@ -108,7 +109,7 @@ function Facts({ call }: { call: CallDetail }) {
 
 export function Background({ call, onOpen }: { call: CallDetail; onOpen?: (id: CallId) => void }) {
   const { source, id } = call.session;
-  const { reply, stale } = useReply("timeline", {
+  const { reply, error, stale } = useReply("timeline", {
     source,
     session_id: id,
     before: call.row.id,
@@ -117,6 +118,7 @@ export function Background({ call, onOpen }: { call: CallDetail; onOpen?: (id: C
   if (stale) return null;
   return (
     <>
+      <FailureNotice why={error} />
       <EarlierCalls rows={reply ?? []} onOpen={onOpen} />
       <Facts call={call} />
     </>

@@ -5,6 +5,7 @@ import type { CallId } from "../../generated/CallId";
 import type { Context } from "../../generated/Context";
 import type { Delivery } from "../../generated/Delivery";
 import { Notice } from "../design/Notice";
+import { personOf } from "../team/review";
 import { Text } from "../text/Text";
 import { Ago } from "../text/time";
 import { useReply } from "../useReply";
@@ -93,7 +94,7 @@ function headline({ row, decision, channel, context }: CallDetail): string {
       return row.rule_id ? `Held by rule ${row.rule_id}` : "Held for you to decide";
     case "approved":
     case "denied":
-      return `${label} by ${decision?.actor.replace(/^user:/, "") ?? "a person"}${CHANNELS[channel ?? ""] ?? ""}`;
+      return `${label} by ${personOf(decision?.actor ?? "a person")}${CHANNELS[channel ?? ""] ?? ""}`;
     case "expired":
       return "Expired: nobody answered in time, so it was denied";
     case "withdrawn":
@@ -101,7 +102,7 @@ function headline({ row, decision, channel, context }: CallDetail): string {
     case "policy_allowed":
     case "policy_denied":
       if (context.granted_by)
-        return `${label.split(" ")[0]} by ${row.rule_id}, which ${context.granted_by.replace(/^user:/, "")} gave`;
+        return `${label.split(" ")[0]} by ${row.rule_id}, which ${personOf(context.granted_by)} gave`;
       return row.rule_id ? `${label.split(" ")[0]} by rule ${row.rule_id}` : label;
     case "platform_denied":
       return "Denied by the platform, which nobody here can override";

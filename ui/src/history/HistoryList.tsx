@@ -4,6 +4,7 @@ import { memo, useEffect, useRef } from "react";
 import type { CallId } from "../../generated/CallId";
 import type { HistoryRow } from "../../generated/HistoryRow";
 import { RowSummary } from "../call/RowSummary";
+import { useListFocus } from "../design/useListFocus";
 import { ownName } from "../queue/sessions";
 import { usePreference } from "../shell/store";
 
@@ -41,6 +42,7 @@ export function HistoryList({ filterKey, rows, next, selected, onSelect, onMore 
   }, [showsEnd, next, filterKey, onMore]);
   useEffect(() => void scroller.current?.scrollTo(0, 0), [filterKey]);
 
+  useListFocus(scroller, selected);
   const index = rows.findIndex(({ row }) => row.id === selected);
   const scrolledTo = useRef<CallId>(undefined);
   useEffect(() => {
@@ -69,6 +71,8 @@ export function HistoryList({ filterKey, rows, next, selected, onSelect, onMore 
                   className="row"
                   role="option"
                   aria-selected={id === selected}
+                  aria-posinset={index + 1}
+                  aria-setsize={next === null ? rows.length : -1}
                   data-id={id}
                   onClick={() => onSelect(id)}
                 >

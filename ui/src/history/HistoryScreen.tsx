@@ -1,26 +1,18 @@
 import "./history.css";
 
-import {
-  ArrowLeft,
-  ChartColumn,
-  CircleAlert,
-  Download,
-  History,
-  ListFilter,
-  Search,
-  SearchX,
-} from "lucide-react";
-import { useEffect, useRef, useState } from "react";
+import { ChartColumn, Download, History, ListFilter, SearchX } from "lucide-react";
+import { useEffect, useState } from "react";
 
 import type { CallId } from "../../generated/CallId";
+import { Back } from "../call/Back";
 import { Button, IconButton } from "../design/Button";
-import { Keys } from "../design/Keys";
+import { FailedPane } from "../design/Failure";
 import { Empty } from "../design/Page";
+import { SearchField } from "../design/SearchField";
 import { useCommands } from "../keys/commands";
 import { MenuButton } from "../shell/MenuButton";
 import { usePermitted } from "../shell/store";
 import { count } from "../text/format";
-import { Text } from "../text/Text";
 import { useReply } from "../useReply";
 import { ExportDialog } from "./ExportDialog";
 import { type Choices, filterOf, Filters, NO_CHOICES } from "./Filters";
@@ -38,12 +30,11 @@ export default function HistoryScreen() {
   const [pane, setPane] = useState<"list" | "call">("list");
   const [showsFilters, setShowsFilters] = useState(false);
   const [isExporting, setExporting] = useState(false);
-  const field = useRef<HTMLInputElement>(null);
   const mayExport = usePermitted("export_history");
   const filter = filterOf(choices);
   const { key, rows, next, error, stale, loadMore } = useHistory(filter);
   const unindexed = useIndexing();
-  const { reply: overview, reload } = useReply("history_overview", {});
+  const { reply: overview, error: overviewError, reload } = useReply("history_overview", {});
   const isFiltered = Object.keys(filter).length > 0;
   const newest = isFiltered ? undefined : rows[0]?.row;
   useEffect(() => {
@@ -75,20 +66,12 @@ export default function HistoryScreen() {
     { title: "Older call", group, keys: ["J", "ArrowDown"], repeats: true, run: () => move(1) },
     { title: "Newer call", group, keys: ["K", "ArrowUp"], repeats: true, run: () => move(-1) },
     { title: "Open this call", group, keys: ["O"], keyOnly: true, run: () => open(selected) },
-    { title: "Search", group, keys: ["/"], run: () => field.current?.select() },
     { title: "Show or hide the filters", group, keys: ["F"], run: toggleFilters },
     { title: "Export…", group, disabled: !mayExport, run: () => setExporting(true) },
     { title: "Close the call, or clear the filters", group, keys: ["Escape"], keyOnly: true, run: stepBack },
   ]);
 
-  const back = (
-    <IconButton
-      icon={ArrowLeft}
-      label="Back to the list"
-      className="narrow-only"
-      onClick={() => setPane("list")}
-    />
-  );
+  const back = <Back onClick={() => setPane("list")} />;
   return (
     <div className={`triage on-${pane}`}>
       <section
@@ -106,31 +89,17 @@ export default function HistoryScreen() {
           {mayExport && <IconButton icon={Download} label="Export" onClick={() => setExporting(true)} />}
           <IconButton icon={ListFilter} label="Filter" aria-pressed={showsFilters} onClick={toggleFilters} />
         </header>
-        <label className="search">
-          <Search aria-hidden />
-          <input
-            ref={field}
-            aria-label="Search the history"
-            placeholder="Search inputs, or paste an id"
-            spellCheck={false}
-            maxLength={500}
-            value={choices.text}
-            onChange={(event) => choose({ text: event.target.value })}
-            onKeyDown={(event) => {
-              if (!["Escape", "Enter", "ArrowDown"].includes(event.key)) return;
-              event.preventDefault();
-              event.currentTarget.blur();
-              if (event.key === "Escape") choose({ text: "" });
-              else setSelected(rows[0]?.row.id);
-            }}
-          />
-          <Keys keys="/" decorative />
-        </label>
+        <SearchField
+          label="Search the history"
+          placeholder="Search inputs, or paste an id"
+          group={group}
+          value={choices.text}
+          onChange={(text) => choose({ text })}
+          onLeave={() => setSelected(rows[0]?.row.id)}
+        />
         {showsFilters && <Filters choices={choices} overview={overview} rows={rows} onChange={choose} />}
         {error ? (
-          <Empty icon={CircleAlert} title="The history cannot be read">
-            <Text>{error}</Text>
-          </Empty>
+          <FailedPane title="The history cannot be read" why={error} />
         ) : rows.length > 0 || next !== null ? (
           <HistoryList
             filterKey={key}
@@ -167,6 +136,7 @@ export default function HistoryScreen() {
               {back}
               <h2>Overview</h2>
             </header>
+            {overviewError && <FailedPane title="The overview cannot be read" why={overviewError} />}
             <Overview
               trends={overview?.trends}
               onRule={(rule) => {

@@ -45,7 +45,7 @@ export function Overview({ trends, onRule }: { trends?: Trends; onRule: (rule: s
     Longest: wait(trends.longest_wait_ms),
   };
   return (
-    <div className="call-scroll" tabIndex={0} role="group" aria-label="Overview">
+    <div className="call-scroll" tabIndex={0} role="group" aria-label="Overview" data-scrolls>
       <div className="call-body overview">
         <Section title={`Calls per day, last ${days.length} days`}>
           <Suspense fallback={<div className="days" />}>

@@ -1,4 +1,4 @@
-import { CircleAlert, Inbox } from "lucide-react";
+import { Inbox } from "lucide-react";
 import { type ReactNode, useState } from "react";
 
 import type { CallId } from "../../generated/CallId";
@@ -6,8 +6,9 @@ import { CallView } from "../call/CallView";
 import { CodeText } from "../call/Code";
 import { useCall } from "../call/useCall";
 import { Button } from "../design/Button";
+import { FailedPane, FailureNotice } from "../design/Failure";
 import { Segmented } from "../design/Form";
-import { Empty, Section } from "../design/Page";
+import { Section } from "../design/Page";
 import { showCall } from "../queue/store";
 import { goTo } from "../shell/store";
 import { indentJson } from "../text/json";
@@ -22,7 +23,8 @@ const DOCUMENTS = [
 function Documents({ id }: { id: CallId }) {
   const { reply, error, stale } = useReply("documents", { id });
   const [wanted, setWanted] = useState<(typeof DOCUMENTS)[number][0]>();
-  if (!reply || stale) return null;
+  if (stale) return null;
+  if (!reply) return <FailureNotice why={error} />;
   const shown = wanted ?? (reply.entry || !reply.write_back ? "entry" : "write_back");
   const text = reply[shown];
   const missing = reply.entry
@@ -36,7 +38,7 @@ function Documents({ id }: { id: CallId }) {
           <CodeText key={shown} text={indentJson(text)} />
         </div>
       ) : (
-        <p className="hint">{error ?? missing}</p>
+        <p className="hint">{missing}</p>
       )}
     </Section>
   );
@@ -55,9 +57,9 @@ export function PastCall({
   if (!call)
     return (
       error && (
-        <Empty icon={CircleAlert} title="This call cannot be shown">
-          {error} {back}
-        </Empty>
+        <FailedPane title="This call cannot be shown" why={error}>
+          {back}
+        </FailedPane>
       )
     );
   const answer = () => {

@@ -7,6 +7,7 @@ import type { ToolPermission } from "../../generated/ToolPermission";
 import { CodeText } from "../call/Code";
 import { Button } from "../design/Button";
 import { Dialog } from "../design/Dialog";
+import { FailureNotice } from "../design/Failure";
 import { Badge, Notice, type Tone } from "../design/Notice";
 import { Section } from "../design/Page";
 import { toast, toastError } from "../design/toast";
@@ -76,12 +77,8 @@ interface Props {
 /** What each agent's own configuration does with each tool, and which rules that puts out of reach. */
 export function AgentTools({ title, agents, error, onClose }: Props) {
   return (
-    <Dialog wide title={visible(title)} onClose={onClose}>
-      {error !== undefined && (
-        <Notice tone="deny">
-          <Text>{error}</Text>
-        </Notice>
-      )}
+    <Dialog wide title={title} onClose={onClose}>
+      <FailureNotice why={error} />
       {error === undefined && !agents?.length && (
         <p className="soft">{agents ? "It has no session yet." : "Reading the agents…"}</p>
       )}

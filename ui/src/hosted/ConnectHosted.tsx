@@ -4,10 +4,9 @@ import type { HostedConnection } from "../../generated/HostedConnection";
 import type { HostedMode } from "../../generated/HostedMode";
 import { Button } from "../design/Button";
 import { Dialog } from "../design/Dialog";
+import { FailureNotice } from "../design/Failure";
 import { Segmented, TextField } from "../design/Form";
-import { Notice } from "../design/Notice";
 import { messageOf, toast } from "../design/toast";
-import { Text } from "../text/Text";
 import { request } from "../transport";
 import { useHosted } from "./store";
 
@@ -130,13 +129,7 @@ export function ConnectHosted({ replaces, onClose }: Props) {
           <Segmented label="Mode" value={mode} options={MODES} onChange={setMode} />
           <p className="hint">{MODE_HINTS[mode]}</p>
         </div>
-        {failure && (
-          <div role="alert">
-            <Notice tone="deny">
-              <Text>{failure}</Text>
-            </Notice>
-          </div>
-        )}
+        <FailureNotice why={failure} />
       </form>
     </Dialog>
   );

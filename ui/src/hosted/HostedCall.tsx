@@ -5,6 +5,8 @@ import type { CallDetail } from "../../generated/CallDetail";
 import { CodeText } from "../call/Code";
 import { Quote } from "../call/Surroundings";
 import { Button } from "../design/Button";
+import { Confirm } from "../design/Confirm";
+import { FailureNotice } from "../design/Failure";
 import { Section } from "../design/Page";
 import { toast } from "../design/toast";
 import { useCommands } from "../keys/commands";
@@ -13,13 +15,13 @@ import { usePermitted, useShell } from "../shell/store";
 import { Text } from "../text/Text";
 import { request } from "../transport";
 import { useReply } from "../useReply";
-import { Confirm } from "./Confirm";
 
 function Sequel({ call }: { call: CallDetail }) {
-  const { reply } = useReply("hosted_sequel", { id: call.row.id }, { live: true });
+  const { reply, error } = useReply("hosted_sequel", { id: call.row.id }, { live: true });
   const result = reply?.result;
   return (
     <>
+      <FailureNotice why={error} />
       {reply?.subagent_said && <Quote who="The subagent said, in its own words" text={reply.subagent_said} />}
       {result && (
         <Section title={result.is_error ? "The tool's error" : "The tool's result"}>

@@ -4,6 +4,7 @@ import { useState } from "react";
 import type { HostedConnectionStatus } from "../../generated/HostedConnectionStatus";
 import type { HostedHealthState } from "../../generated/HostedHealthState";
 import { Button, IconButton } from "../design/Button";
+import { Confirm } from "../design/Confirm";
 import { Badge, type Tone } from "../design/Notice";
 import { CardRow } from "../design/Page";
 import { count, number } from "../text/format";
@@ -11,7 +12,6 @@ import { Text } from "../text/Text";
 import { request } from "../transport";
 import { useReply } from "../useReply";
 import { AgentTools } from "./AgentTools";
-import { Confirm } from "./Confirm";
 import { ConnectHosted } from "./ConnectHosted";
 import { useHosted } from "./store";
 
@@ -98,7 +98,7 @@ export function HostedConnections() {
       ))}
       <CardRow
         title="Hosted sessions"
-        hint={failure ?? "Watch Managed Agents by session, by agent or all together."}
+        hint={<Text>{failure ?? "Watch Managed Agents by session, by agent or all together."}</Text>}
       >
         <Button onClick={() => setAdding(true)}>Add…</Button>
         {isAdding && <ConnectHosted onClose={() => setAdding(false)} />}

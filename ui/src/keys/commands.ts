@@ -2,7 +2,7 @@
 
 import { useLayoutEffect, useRef } from "react";
 
-import { isTyping, noteKey } from "./typing";
+import { isTyping, noteKey, noteStrayText } from "./typing";
 
 export interface Command {
   title: string;
@@ -58,16 +58,19 @@ function takesKey(target: EventTarget | null, key: string): boolean {
 export function handleKey(event: KeyboardEvent): void {
   if (["Shift", "Control", "Alt", "Meta", "CapsLock"].includes(event.key)) return;
   const key = nameOfKey(event);
+  const isTaken = takesKey(event.target, key);
   const isOurs =
-    !event.defaultPrevented && !takesKey(event.target, key) && !document.querySelector("dialog[open]");
+    !event.defaultPrevented && !isTaken && !document.querySelector("dialog[open], .sidebar-open");
   const bound = isOurs ? currentCommands().filter((command) => command.keys?.includes(key)) : [];
   const isCharacter = event.key.length === 1 && !key.startsWith("Ctrl+");
   const isText = isCharacter && (bound.length === 0 || isTyping());
   const command = bound.find((command) => !command.disabled);
   if (command && !isText) {
     event.preventDefault();
+    noteStrayText(false);
     if (!event.repeat || command.repeats) command.run(event);
   }
+  if (isText && !isTaken && event.key !== " ") noteStrayText(true);
   // What is typed into a field stops counting once Enter, Escape or a shortcut ends it.
   noteKey(isText || event.key === "Backspace");
 }

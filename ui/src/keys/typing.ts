@@ -1,5 +1,7 @@
 // Tells a key press from a letter of a sentence that was meant for another window.
 
+import { toast } from "../design/toast";
+
 /** After a character that is no shortcut, further letters count as text for this long. */
 const TYPING_MS = 1200;
 /** A deliberate press has no other key this close before it, or after it. */
@@ -7,10 +9,24 @@ const ALONE_MS = 300;
 
 let lastText = -Infinity;
 let lastKey = -Infinity;
+let hasStrayText = false;
 
 export function noteKey(isText: boolean): void {
   lastKey = Math.max(lastKey, performance.now());
   lastText = isText ? performance.now() : -Infinity;
+}
+
+/** True for a character that went into no field. False for a sign that the person means this window. */
+export function noteStrayText(isStray: boolean): void {
+  hasStrayText = isStray;
+}
+
+/** Whether this Enter may be the one that sends a message meant for another window. If so, the next one is not. */
+export function endsStrayText(): boolean {
+  if (!hasStrayText) return false;
+  hasStrayText = false;
+  toast("Nothing was sent, since that followed stray typing. Press it again to go ahead.", "ask");
+  return true;
 }
 
 /** A key that lands just as the window comes forward was aimed at the one before. */

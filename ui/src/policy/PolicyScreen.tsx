@@ -5,8 +5,9 @@ import { useRef, useState } from "react";
 
 import type { PolicyProblem } from "../../generated/PolicyProblem";
 import { Button } from "../design/Button";
+import { FailedPane, FailureNotice } from "../design/Failure";
 import { Badge, Notice } from "../design/Notice";
-import { CardRow, Empty, Page, Section } from "../design/Page";
+import { CardRow, Page, Section } from "../design/Page";
 import { toast, toastError } from "../design/toast";
 import { useCommands } from "../keys/commands";
 import { Text } from "../text/Text";
@@ -50,9 +51,9 @@ function Problems({ problems, onOpen }: { problems?: PolicyProblem[]; onOpen: (a
 }
 
 function Versions({ current, onRestore }: { current: string; onRestore: (text: string) => void }) {
-  const versions = useReply("policy_versions", {}, { live: true }).reply ?? [];
+  const { reply: versions = [], error } = useReply("policy_versions", {}, { live: true });
   const [showsAll, setShowsAll] = useState(false);
-  if (versions.length === 0) return null;
+  if (versions.length === 0) return <FailureNotice why={error} />;
   const more = versions.length > FIRST_VERSIONS && !showsAll && (
     <button type="button" className="link" onClick={() => setShowsAll(true)}>
       Show all {versions.length}
@@ -106,11 +107,7 @@ export default function PolicyScreen() {
   if (!base) {
     return (
       <Page title="Policy" fill>
-        {error && (
-          <Empty icon={CircleAlert} title="The policy cannot be read">
-            <Text>{error}</Text>
-          </Empty>
-        )}
+        {error && <FailedPane title="The policy cannot be read" why={error} />}
       </Page>
     );
   }

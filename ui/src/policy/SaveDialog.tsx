@@ -7,9 +7,9 @@ import type { PolicySource } from "../../generated/PolicySource";
 import { FileChange } from "../call/views/FileChange";
 import { Button } from "../design/Button";
 import { Dialog } from "../design/Dialog";
-import { Badge, Notice } from "../design/Notice";
+import { FailureNotice } from "../design/Failure";
+import { Badge } from "../design/Notice";
 import { messageOf, toast } from "../design/toast";
-import { nameOfKey } from "../keys/commands";
 import { count } from "../text/format";
 import { Text } from "../text/Text";
 import { request } from "../transport";
@@ -71,41 +71,28 @@ export function SaveDialog({ text, replaces, onSaved, onClose }: Props) {
     </>
   );
   return (
-    <div onKeyDown={(event) => !event.repeat && nameOfKey(event.nativeEvent) === "Ctrl+Enter" && void save()}>
-      <Dialog title="Save these changes?" wide onClose={onClose} footer={footer}>
-        {obstacle && (
-          <div role="alert">
-            <Notice tone="deny">
-              <Text>{obstacle}</Text>
-            </Notice>
-          </div>
-        )}
-        {review && (
-          <>
-            <ul className="policy-changes" aria-label="Changes">
-              {review.changes.map(({ direction, rule_id, summary }, index) => (
-                <li key={index}>
-                  <Badge {...DIRECTIONS[direction]}>{DIRECTIONS[direction].label}</Badge>
-                  <span className="grow">
-                    {rule_id && (
-                      <strong>
-                        <Text>{`${rule_id}: `}</Text>
-                      </strong>
-                    )}
-                    <Text>{summary}</Text>
-                  </span>
-                </li>
-              ))}
-            </ul>
-            <FileChange
-              path={review.present.path}
-              before={review.present.text}
-              after={review.text}
-              wholeFile
-            />
-          </>
-        )}
-      </Dialog>
-    </div>
+    <Dialog title="Save these changes?" wide onClose={onClose} onConfirm={() => void save()} footer={footer}>
+      <FailureNotice why={obstacle} />
+      {review && (
+        <>
+          <ul className="policy-changes" aria-label="Changes">
+            {review.changes.map(({ direction, rule_id, summary }, index) => (
+              <li key={index}>
+                <Badge {...DIRECTIONS[direction]}>{DIRECTIONS[direction].label}</Badge>
+                <span className="grow">
+                  {rule_id && (
+                    <strong>
+                      <Text>{`${rule_id}: `}</Text>
+                    </strong>
+                  )}
+                  <Text>{summary}</Text>
+                </span>
+              </li>
+            ))}
+          </ul>
+          <FileChange path={review.present.path} before={review.present.text} after={review.text} wholeFile />
+        </>
+      )}
+    </Dialog>
   );
 }

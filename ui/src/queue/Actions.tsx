@@ -1,22 +1,25 @@
 import { Clock, Plus } from "lucide-react";
-import { Suspense, useDeferredValue, useLayoutEffect, useRef, useState } from "react";
+import { lazy, Suspense, useDeferredValue, useLayoutEffect, useRef, useState } from "react";
+import { flushSync } from "react-dom";
 
 import type { CallDetail } from "../../generated/CallDetail";
 import type { Decide } from "../../generated/Decide";
 import { Button } from "../design/Button";
+import { useModals } from "../design/modals";
 import { toast, toastError } from "../design/toast";
 import { type Command, useCommands } from "../keys/commands";
 import { isDeliberate } from "../keys/typing";
-import { useShell } from "../shell/store";
+import { usePermitted, useShell } from "../shell/store";
 import { useObstacle } from "../team/review";
 import { toolLabel } from "../text/format";
 import { duration, TimeLeft, useTimeUntil } from "../text/time";
 import { request } from "../transport";
 import { answer, useArmed } from "./answer";
-import { ANSWER_DIALOGS, type AnswerDialog } from "./answerDialogs";
 import { ApproveButton } from "./ApproveButton";
 import { Denial } from "./Denial";
 import { useQueue } from "./store";
+
+const RememberDialog = lazy(() => import("../remember/RememberDialog"));
 
 const NEAR_MS = 90 * 60_000;
 const NARROW = matchMedia("(max-width: 700px)");
@@ -24,6 +27,7 @@ const NARROW = matchMedia("(max-width: 700px)");
 const group = "Answer";
 const APPROVE = { title: "Approve", group, keys: ["A"] };
 const DENY = { title: "Deny with a message", group, keys: ["D"] };
+const REMEMBER = { title: "Approve or deny, and remember…", group, keys: ["R"] };
 const EXTEND = { title: "Give 15 more minutes", group, keys: ["E"] };
 
 /** For the key help, which lists them also while there is no call to answer. */
@@ -31,7 +35,7 @@ export const ANSWER_KEYS: Command[] = [
   APPROVE,
   DENY,
   { title: "Send the denial", group, keys: ["Ctrl+Enter"] },
-  ...ANSWER_DIALOGS.map(({ title, key }) => ({ title, group, keys: [key] })),
+  REMEMBER,
   EXTEND,
 ].map((command) => ({ ...command, disabled: true, run: () => {} }));
 
@@ -65,18 +69,19 @@ export function Actions({ call, isCurrent, onAnswered }: Props) {
   const [isDenying, setDenying] = useState(false);
   const [isPressed, setPressed] = useState(false);
   const [isSending, setSending] = useState(false);
-  const [dialog, setDialog] = useState<AnswerDialog>();
-  const loadedDialog = useDeferredValue(dialog);
-  const { shows, pane } = useQueue();
+  const [isRemembering, setRemembering] = useState(false);
+  const showsRemember = useDeferredValue(isRemembering) && isRemembering;
+  const shows = useQueue((state) => state.shows);
+  const pane = useQueue((state) => state.pane);
   const isInBatch = useQueue((state) => state.picked.length > 0);
-  const permitted = useShell((state) => state.status?.permitted);
+  const isBehindModal = useModals(({ open }) => open.length > 0);
+  const isBehindSidebar = useShell((state) => state.sidebarOpen);
+  const mayRemember = usePermitted("remember") && !row.review?.is_teams;
+  const approveButton = useRef<HTMLButtonElement>(null);
   const isOpen = row.standing === "waiting" && isCurrent && !isSending;
   const obstacle = useObstacle(row);
-  const armed = useArmed(
-    isOpen && !obstacle && !isDenying && !dialog && !isInBatch
-      ? `${approval_id} ${shows} ${pane}`
-      : undefined,
-  );
+  const isAttended = !isDenying && !isRemembering && !isInBatch && !isBehindModal && !isBehindSidebar;
+  const armed = useArmed(isOpen && !obstacle && isAttended ? `${approval_id} ${shows} ${pane}` : undefined);
 
   const isStillArmed = useRef(false);
   useLayoutEffect(() => {
@@ -109,6 +114,13 @@ export function Actions({ call, isCurrent, onAnswered }: Props) {
     else if (isStillArmed.current) await send({ outcome: "allow" });
   }
 
+  /** The palette hides the call, and its Enter may have been meant for another program's, so it only leads here. */
+  function offerApproval() {
+    flushSync(() => useQueue.setState({ pane: "call" }));
+    approveButton.current?.focus();
+    if (approveButton.current) toast("Press Enter to approve this call.");
+  }
+
   function extend() {
     if (!approval_id) return;
     request("extend", { approval_id }).then((deadline) => {
@@ -123,18 +135,11 @@ export function Actions({ call, isCurrent, onAnswered }: Props) {
     useQueue.setState({ pane: "call" });
     action();
   };
-  const dialogs = ANSWER_DIALOGS.filter(({ needs }) => permitted?.includes(needs) && !row.review?.is_teams);
   const disabled = !isOpen || isInBatch;
   useCommands([
-    { ...APPROVE, disabled, run: (press) => void approve(press) },
+    { ...APPROVE, disabled, run: (press) => (press ? void approve(press) : offerApproval()) },
     { ...DENY, disabled, run: open(() => setDenying(true)) },
-    ...dialogs.map((entry) => ({
-      title: entry.title,
-      group,
-      keys: [entry.key],
-      disabled,
-      run: open(() => setDialog(entry)),
-    })),
+    { ...REMEMBER, disabled: disabled || !mayRemember, run: open(() => setRemembering(true)) },
     { ...EXTEND, disabled: !isOpen, run: extend },
   ]);
 
@@ -157,17 +162,18 @@ export function Actions({ call, isCurrent, onAnswered }: Props) {
               <Button shortcut="D" disabled={isInBatch} onClick={() => setDenying(true)}>
                 Deny
               </Button>
-              {dialogs.map((entry) => (
-                <Button
-                  key={entry.key}
-                  shortcut={entry.key}
-                  disabled={isInBatch}
-                  onClick={() => setDialog(entry)}
-                >
-                  {entry.label}
+              {mayRemember && (
+                <Button shortcut="R" disabled={isInBatch} onClick={() => setRemembering(true)}>
+                  Remember…
                 </Button>
-              ))}
-              <ApproveButton armed={armed} pressed={isPressed} shortcut="A" onApprove={() => void approve()}>
+              )}
+              <ApproveButton
+                ref={approveButton}
+                armed={armed}
+                pressed={isPressed}
+                shortcut="A"
+                onApprove={() => void approve()}
+              >
                 Approve
               </ApproveButton>
             </span>
@@ -175,8 +181,8 @@ export function Actions({ call, isCurrent, onAnswered }: Props) {
         )
       )}
       <Suspense>
-        {dialog && loadedDialog && (
-          <dialog.component call={call} onClose={() => setDialog(undefined)} onAnswered={onAnswered} />
+        {showsRemember && (
+          <RememberDialog call={call} onClose={() => setRemembering(false)} onAnswered={onAnswered} />
         )}
       </Suspense>
     </>

@@ -1,8 +1,8 @@
 import { Check } from "lucide-react";
-import { type ReactNode, useRef } from "react";
+import { type ReactNode, type Ref, useRef } from "react";
 
 import { Button } from "../design/Button";
-import { isDeliberate } from "../keys/typing";
+import { endsStrayText, isDeliberate } from "../keys/typing";
 
 interface Props {
   /** From `useArmed`. */
@@ -10,14 +10,16 @@ interface Props {
   pressed?: boolean;
   shortcut?: string;
   onApprove: () => void;
+  ref?: Ref<HTMLButtonElement>;
   children: ReactNode;
 }
 
 /** It takes a single click that began while it was armed, or a deliberate press of Enter or Space. */
-export function ApproveButton({ armed, pressed, shortcut, onApprove, children }: Props) {
+export function ApproveButton({ armed, pressed, shortcut, onApprove, ref, children }: Props) {
   const wasArmed = useRef(false);
   return (
     <Button
+      ref={ref}
       variant="primary"
       icon={Check}
       shortcut={shortcut}
@@ -31,8 +33,10 @@ export function ApproveButton({ armed, pressed, shortcut, onApprove, children }:
       onKeyDown={(event) => {
         if (event.key !== "Enter" && event.key !== " ") return;
         event.preventDefault();
+        // Ctrl+Enter is a dialog's.
+        if (!armed || event.ctrlKey || event.metaKey) return;
         const button = event.currentTarget;
-        if (armed) void isDeliberate(event.nativeEvent).then((deliberate) => deliberate && button.click());
+        void isDeliberate(event.nativeEvent).then((isAlone) => isAlone && !endsStrayText() && button.click());
       }}
     >
       {children}

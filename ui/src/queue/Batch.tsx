@@ -9,9 +9,9 @@ import { OutOfView } from "../call/OutOfView";
 import { ToolIcon } from "../call/ToolIcon";
 import { Button } from "../design/Button";
 import { Dialog } from "../design/Dialog";
+import { FailureNotice } from "../design/Failure";
 import { Badge } from "../design/Notice";
-import { toastError } from "../design/toast";
-import { nameOfKey } from "../keys/commands";
+import { messageOf } from "../design/toast";
 import { count, toolLabel } from "../text/format";
 import { Text } from "../text/Text";
 import { request } from "../transport";
@@ -32,14 +32,14 @@ interface Props {
 /** Shows each selected call whole, and then answers them together. */
 export function Batch({ ids, outcome, onAnswered, onClose }: Props) {
   const [calls, setCalls] = useState<CallDetail[]>();
+  const [failure, setFailure] = useState<string>();
   const [isSending, setSending] = useState(false);
   const picked = useQueue((state) => state.picked);
   const nameOf = useSessionNames();
   const list = useRef<HTMLOListElement>(null);
   useEffect(() => {
-    Promise.all(ids.toSorted((a, b) => a - b).map((id) => request("call", { id }))).then(
-      setCalls,
-      toastError,
+    Promise.all(ids.toSorted((a, b) => a - b).map((id) => request("call", { id }))).then(setCalls, (error) =>
+      setFailure(messageOf(error)),
     );
   }, [ids]);
   const approval_ids =
@@ -75,40 +75,37 @@ export function Batch({ ids, outcome, onAnswered, onClose }: Props) {
       </>
     );
   return (
-    <div
-      onKeyDown={(event) =>
-        outcome === "allow" &&
-        armed &&
-        !event.repeat &&
-        nameOfKey(event.nativeEvent) === "Ctrl+Enter" &&
-        void send()
-      }
+    <Dialog
+      title={`${label}?`}
+      wide
+      onClose={onClose}
+      onConfirm={outcome === "allow" ? () => armed && void send() : undefined}
+      footer={footer}
     >
-      <Dialog title={`${label}?`} wide onClose={onClose} footer={footer}>
-        <ol ref={list} className="batch">
-          {calls?.map((call) => (
-            <li key={call.row.id}>
-              <div className="inline">
-                <ToolIcon tool={call.row.tool} />
-                <strong>
-                  <Text>{toolLabel(call.row.tool)}</Text>
-                </strong>
-                <span className="grow truncate faint">
-                  <Text>{nameOf(call.row.session)}</Text>
-                </span>
-                {!picked.includes(call.row.id) && !isSending && <Badge>No longer waits</Badge>}
-                {call.row.rule_id && (
-                  <Badge tone="ask">
-                    <Text>{call.row.rule_id}</Text>
-                  </Badge>
-                )}
-              </div>
-              <InputView call={call} />
-            </li>
-          ))}
-        </ol>
-        <OutOfView content={list} />
-      </Dialog>
-    </div>
+      <FailureNotice why={failure} />
+      <ol ref={list} className="batch">
+        {calls?.map((call) => (
+          <li key={call.row.id}>
+            <div className="inline">
+              <ToolIcon tool={call.row.tool} />
+              <strong>
+                <Text>{toolLabel(call.row.tool)}</Text>
+              </strong>
+              <span className="grow truncate faint">
+                <Text>{nameOf(call.row.session)}</Text>
+              </span>
+              {!picked.includes(call.row.id) && !isSending && <Badge>No longer waits</Badge>}
+              {call.row.rule_id && (
+                <Badge tone="ask">
+                  <Text>{call.row.rule_id}</Text>
+                </Badge>
+              )}
+            </div>
+            <InputView call={call} />
+          </li>
+        ))}
+      </ol>
+      <OutOfView content={list} />
+    </Dialog>
   );
 }

@@ -5,6 +5,7 @@ import { memo, useCallback, useEffect, useLayoutEffect, useRef } from "react";
 import type { Row } from "../../generated/Row";
 import { RowSummary } from "../call/RowSummary";
 import { ToolIcon } from "../call/ToolIcon";
+import { useListFocus } from "../design/useListFocus";
 import { useMayMissCalls } from "../hosted/store";
 import { number } from "../text/format";
 import { Text } from "../text/Text";
@@ -12,7 +13,7 @@ import { useSessionNames } from "./sessions";
 import { select, togglePick, useQueue } from "./store";
 import type { Item } from "./useItems";
 
-const HEIGHTS: Record<Item["kind"], number> = { heading: 32, row: 56, terminal: 56, nothing: 56, more: 32 };
+const HEIGHTS = { heading: 32, row: 56, terminal: 56, nothing: 56, more: 32 };
 
 const Option = memo(function Option({ row, where }: { row: Row; where: string | null }) {
   const isSelected = useQueue((state) => state.selected === row.id);
@@ -55,14 +56,19 @@ export function List({ items, isFiltered }: { items: Item[]; isFiltered: boolean
   const scroller = useRef<HTMLDivElement>(null);
   const selected = useQueue((state) => state.selected);
   const inSession = useQueue((state) => state.session !== undefined);
+  const sessions = useQueue((state) => state.sessions);
   const nameOf = useSessionNames();
+  useListFocus(scroller, selected);
   const list = useVirtualizer({
     count: items.length,
     getScrollElement: () => scroller.current,
     estimateSize: (index) => HEIGHTS[items[index]?.kind ?? "row"],
     // A new function makes the virtualizer ask for the heights again.
     getItemKey: useCallback(
-      (index: number) => (items[index]?.kind === "row" ? items[index].row.id : `at ${index}`),
+      (index: number) => {
+        const item = items[index]!;
+        return item.kind ? `at ${index}` : item.id;
+      },
       [items],
     ),
     overscan: 4,
@@ -73,7 +79,7 @@ export function List({ items, isFiltered }: { items: Item[]; isFiltered: boolean
   const scrolledTo = useRef<number>(undefined);
   useLayoutEffect(() => {
     if (scrolledTo.current === selected) return;
-    const index = items.findIndex((item) => item.kind === "row" && item.row.id === selected);
+    const index = items.findIndex((item) => !item.kind && item.id === selected);
     if (index < 0) return;
     scrolledTo.current = selected;
     list.scrollToIndex(index);
@@ -81,13 +87,13 @@ export function List({ items, isFiltered }: { items: Item[]; isFiltered: boolean
 
   function draw(item: Item) {
     switch (item.kind) {
-      case "row":
-        return <Option row={item.row} where={inSession ? item.row.rule_id : nameOf(item.row.session)} />;
+      case undefined:
+        return <Option row={item} where={inSession ? item.rule_id : nameOf(item.session)} />;
       case "heading":
         return (
           <div className="heading" aria-hidden>
             <span className="truncate">
-              <Text>{item.title}</Text>
+              <Text>{item.isSession ? nameOf(item.title) : item.title}</Text>
             </span>
             {item.size !== undefined && <span className="numeric">{number(item.size)}</span>}
           </div>
@@ -102,7 +108,7 @@ export function List({ items, isFiltered }: { items: Item[]; isFiltered: boolean
               </span>
               <span className="hint">Answer it there</span>
               <span className="truncate gist whole">
-                <Text>{item.what}</Text>
+                <Text>{sessions.get(item.session)?.waiting_in_terminal ?? ""}</Text>
               </span>
             </div>
           </div>

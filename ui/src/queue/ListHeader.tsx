@@ -1,15 +1,15 @@
-import { Bell, BellOff, ListFilter, Pencil, Search } from "lucide-react";
-import { useMemo, useRef, useState } from "react";
+import { ListFilter } from "lucide-react";
+import { useMemo, useState } from "react";
 
-import { Button, IconButton } from "../design/Button";
-import { Dialog } from "../design/Dialog";
-import { Select, TextField } from "../design/Form";
-import { Keys } from "../design/Keys";
+import { IconButton } from "../design/Button";
+import { Select } from "../design/Form";
+import { SearchField } from "../design/SearchField";
 import { useCommands } from "../keys/commands";
 import { MenuButton } from "../shell/MenuButton";
-import { changePreferences, usePermitted, usePreference } from "../shell/store";
+import { usePermitted } from "../shell/store";
 import { toolLabel } from "../text/format";
 import { Text, visible } from "../text/Text";
+import { SessionActions } from "./SessionActions";
 import { useSessionNames } from "./sessions";
 import { useQueue } from "./store";
 
@@ -19,62 +19,6 @@ const GROUPINGS = [
   ["tool", "Group by tool"],
   ["rule", "Group by rule"],
 ] as const;
-
-function Rename({ session, onClose }: { session: string; onClose: () => void }) {
-  const [name, setName] = useState(usePreference("session_names")?.[session] ?? "");
-  function save() {
-    void changePreferences(({ session_names }) => {
-      const others = Object.entries(session_names).filter(([key]) => key !== session);
-      return {
-        session_names: { ...Object.fromEntries(others), ...(name.trim() && { [session]: name.trim() }) },
-      };
-    });
-    onClose();
-  }
-  const footer = (
-    <Button variant="primary" onClick={save}>
-      Save
-    </Button>
-  );
-  return (
-    <Dialog title="Name this session" onClose={onClose} footer={footer}>
-      <TextField
-        label="Name"
-        hint="Leave it empty to go back to the session's own."
-        maxLength={80}
-        data-autofocus
-        value={name}
-        onChange={(event) => setName(event.target.value)}
-        onKeyDown={(event) => {
-          if (event.key !== "Enter") return;
-          event.preventDefault();
-          save();
-        }}
-      />
-    </Dialog>
-  );
-}
-
-function SessionActions({ session }: { session: string }) {
-  const [isRenaming, setRenaming] = useState(false);
-  const isMuted = usePreference("muted_sessions")?.includes(session);
-  const muteTitle = isMuted ? "Unmute this session" : "Mute this session";
-  const toggleMute = () =>
-    void changePreferences(({ muted_sessions }) => ({
-      muted_sessions: muted_sessions.filter((key) => key !== session).concat(isMuted ? [] : [session]),
-    }));
-  useCommands([
-    { title: "Name this session", group: "Session", run: () => setRenaming(true) },
-    { title: muteTitle, group: "Session", run: toggleMute },
-  ]);
-  return (
-    <>
-      <IconButton icon={Pencil} label="Name this session" onClick={() => setRenaming(true)} />
-      <IconButton icon={isMuted ? BellOff : Bell} label={muteTitle} onClick={toggleMute} />
-      {isRenaming && <Rename session={session} onClose={() => setRenaming(false)} />}
-    </>
-  );
-}
 
 function Filters() {
   const { grouping, tool, waiting, recent } = useQueue();
@@ -108,17 +52,11 @@ export function ListHeader({ onLeaveSearch }: { onLeaveSearch: () => void }) {
   const showsFilters = wantsFilters || hasTool;
   const mayLabel = usePermitted("set_preferences");
   const nameOf = useSessionNames();
-  const field = useRef<HTMLInputElement>(null);
   function toggleFilters() {
     setWantsFilters(!showsFilters);
     useQueue.setState({ tool: "" });
   }
-  function startSearch() {
-    field.current?.focus();
-    field.current?.select();
-  }
   useCommands([
-    { title: "Search", group: "Queue", keys: ["/"], run: startSearch },
     { title: "Show or hide the filters", group: "View", run: toggleFilters },
     ...GROUPINGS.map(([grouping, title]) => ({
       title,
@@ -139,26 +77,13 @@ export function ListHeader({ onLeaveSearch }: { onLeaveSearch: () => void }) {
           onClick={toggleFilters}
         />
       </header>
-      <label className="search">
-        <Search aria-hidden />
-        <input
-          ref={field}
-          aria-label="Search"
-          placeholder="Search"
-          spellCheck={false}
-          maxLength={200}
-          value={search}
-          onChange={(event) => useQueue.setState({ search: event.target.value })}
-          onKeyDown={(event) => {
-            if (!["Escape", "Enter", "ArrowDown"].includes(event.key)) return;
-            event.preventDefault();
-            event.currentTarget.blur();
-            if (event.key === "Escape") useQueue.setState({ search: "" });
-            else onLeaveSearch();
-          }}
-        />
-        <Keys keys="/" decorative />
-      </label>
+      <SearchField
+        label="Search"
+        group="Queue"
+        value={search}
+        onChange={(search) => useQueue.setState({ search })}
+        onLeave={onLeaveSearch}
+      />
       {showsFilters && <Filters />}
     </>
   );

@@ -1,21 +1,15 @@
 import "./queue.css";
 
-import {
-  ArrowLeft,
-  CheckCheck,
-  CircleAlert,
-  CircleDashed,
-  MousePointerClick,
-  SearchX,
-  X,
-} from "lucide-react";
-import { useMemo, useState } from "react";
+import { CheckCheck, CircleDashed, MousePointerClick, SearchX, X } from "lucide-react";
+import { useState } from "react";
 
 import type { CallId } from "../../generated/CallId";
 import type { Outcome } from "../../generated/Outcome";
+import { Back } from "../call/Back";
 import { CallView } from "../call/CallView";
 import { useCall } from "../call/useCall";
 import { Button, IconButton } from "../design/Button";
+import { FailedPane } from "../design/Failure";
 import { Keys } from "../design/Keys";
 import { Empty } from "../design/Page";
 import { useMayMissCalls } from "../hosted/store";
@@ -38,21 +32,15 @@ interface CallPaneProps {
 
 function CallPane({ id, neighbours, onAnswered }: CallPaneProps) {
   const { call, error } = useCall(id, neighbours);
-  const back = (
-    <IconButton
-      icon={ArrowLeft}
-      label="Back to the list"
-      className="narrow-only"
-      onClick={() => useQueue.setState({ pane: "list" })}
-    />
-  );
-  if (!call) {
-    return error === undefined ? null : (
-      <Empty icon={CircleAlert} title="This call cannot be shown">
-        {error} {back}
-      </Empty>
+  const back = <Back onClick={() => useQueue.setState({ pane: "list" })} />;
+  if (!call)
+    return (
+      error && (
+        <FailedPane title="This call cannot be shown" why={error}>
+          {back}
+        </FailedPane>
+      )
     );
-  }
   return (
     <>
       <CallView call={call} lead={back} onOpen={select} />
@@ -69,12 +57,14 @@ function CallPane({ id, neighbours, onAnswered }: CallPaneProps) {
 function Triage() {
   const mayMissCalls = useMayMissCalls();
   const calmIcon = mayMissCalls ? CircleDashed : CheckCheck;
-  const { items, searched } = useItems();
-  const { selected, picked, pane, session, search, tool, cursor } = useQueue();
+  const { items, rows, waiting, searched } = useItems();
+  const selected = useQueue((state) => state.selected);
+  const picked = useQueue((state) => state.picked);
+  const pane = useQueue((state) => state.pane);
+  const session = useQueue((state) => state.session);
+  const isFiltered = useQueue((state) => state.search !== "" || state.tool !== "");
+  const isLoaded = useQueue((state) => state.cursor !== null);
   const [batch, setBatch] = useState<{ ids: CallId[]; outcome: Outcome }>();
-  const rows = useMemo(() => items.filter((item) => item.kind === "row").map((item) => item.row), [items]);
-  const waiting = useMemo(() => rows.filter((row) => row.standing === "waiting"), [rows]);
-  const isFiltered = search !== "" || tool !== "";
   const place = rows.findIndex((row) => row.id === selected);
   const isOnWaiting = rows[place]?.standing === "waiting";
 
@@ -97,8 +87,7 @@ function Triage() {
   }
 
   function stepBack() {
-    if (useShell.getState().sidebarOpen) useShell.setState({ sidebarOpen: false });
-    else if (picked.length > 0) useQueue.setState({ picked: [] });
+    if (picked.length > 0) useQueue.setState({ picked: [] });
     else if (isFiltered) useQueue.setState({ search: "", tool: "" });
     else if (session !== undefined) showSession(undefined);
     else select(undefined);
@@ -130,7 +119,7 @@ function Triage() {
       title: "Show this session's timeline",
       group: "Call",
       keys: ["T"],
-      disabled: selected === undefined,
+      disabled: place < 0,
       run: () => showSession(rows[place]?.session),
     },
     ...ANSWER_KEYS,
@@ -148,7 +137,7 @@ function Triage() {
         <ListHeader onLeaveSearch={selectFirst} />
         {items.length > 0 && <List items={items} isFiltered={isFiltered} />}
         {items.length === 0 && isFiltered && <Empty icon={SearchX} title="No call matches" />}
-        {items.length === 0 && !isFiltered && cursor !== null && (
+        {items.length === 0 && !isFiltered && isLoaded && (
           <Empty icon={calmIcon} title={mayMissCalls ? "Calls may be missing" : "Nothing waits for you"} />
         )}
         {picked.length > 0 && (
@@ -183,7 +172,7 @@ function Triage() {
             Click one, or press <Keys keys="J" /> for the oldest.
           </Empty>
         ) : (
-          cursor !== null && (
+          isLoaded && (
             <Empty icon={calmIcon} title={isFiltered || mayMissCalls ? "No call selected" : "All clear"}>
               When an agent needs your say, its call appears in the queue.
             </Empty>

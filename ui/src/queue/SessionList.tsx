@@ -11,15 +11,10 @@ const PAGE = 30;
 
 export function SessionList({ current }: { current?: string }) {
   const sessions = useQueue((state) => state.sessions);
-  const waiting = useQueue((state) => state.waiting);
+  const tallies = useQueue((state) => state.tallies);
   const muted = usePreference("muted_sessions");
   const nameOf = useSessionNames();
   const [most, setMost] = useState(PAGE);
-  const tallies = useMemo(() => {
-    const tallies = new Map<string, number>();
-    for (const { session } of waiting) tallies.set(session, (tallies.get(session) ?? 0) + 1);
-    return tallies;
-  }, [waiting]);
   // Those that need somebody are kept first. The order is by name, so that the list holds still under the mouse.
   const shown = useMemo(() => {
     const urgency = (key: string) =>

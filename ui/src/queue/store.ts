@@ -20,6 +20,10 @@ interface QueueState {
   failure?: string;
   /** Oldest first. */
   waiting: Row[];
+  /** How many calls wait, for each session that has any. */
+  tallies: Map<string, number>;
+  /** Counts the calls that have joined `waiting`. */
+  arrivals: number;
   /** Settled after a wait, or denied outright. The last to end comes first. */
   recent: Row[];
   /** By key, the last active at the end. */
@@ -49,6 +53,8 @@ const UNFILTERED = {
 export const useQueue = create<QueueState>(() => ({
   cursor: null,
   waiting: [],
+  tallies: new Map(),
+  arrivals: 0,
   recent: [],
   sessions: new Map(),
   shows: 0,
@@ -81,20 +87,39 @@ function mergeSessions(known: Map<string, Session>, { rows, sessions }: QueueCha
   return merged;
 }
 
+/** Where the call with this id is in `waiting`, or would go. */
+function placeOf(waiting: Row[], id: CallId): number {
+  let [low, high] = [0, waiting.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (waiting[middle]!.id < id) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** It looks at the changed rows alone, so that a long queue costs an arrival no more than a copy. */
 function merge(state: QueueState, changes: QueueChanges): Partial<QueueState> {
-  const known = changes.afresh ? { waiting: [], recent: [], sessions: new Map<string, Session>() } : state;
+  const known = changes.afresh ? useQueue.getInitialState() : state;
   const sessions = mergeSessions(known.sessions, changes);
-  const rows = changes.rows.filter((row) => !needsNobody(row));
+  const rows = changes.rows.filter((row) => !needsNobody(row)).sort((a, b) => a.id - b.id);
   if (rows.length === 0 && !changes.afresh) return { sessions };
+  const [waiting, tallies] = [known.waiting.slice(), new Map(known.tallies)];
+  let { arrivals } = state;
+  for (const row of rows) {
+    const place = placeOf(waiting, row.id);
+    const [waited, waits] = [Number(waiting[place]?.id === row.id), Number(row.standing === "waiting")];
+    waiting.splice(place, waited, ...(waits ? [row] : []));
+    const tally = (tallies.get(row.session) ?? 0) + waits - waited;
+    if (tally > 0) tallies.set(row.session, tally);
+    else tallies.delete(row.session);
+    if (waits > waited) arrivals++;
+  }
   const changed = new Set(rows.map((row) => row.id));
-  const stillWaiting = known.waiting.filter((row) => !changed.has(row.id));
-  const waiting = [...stillWaiting, ...rows.filter((row) => row.standing === "waiting")].sort(
-    (a, b) => a.id - b.id,
-  );
-  const ended = rows.filter((row) => row.standing !== "waiting").sort((a, b) => b.id - a.id);
+  const ended = rows.filter((row) => row.standing !== "waiting").reverse();
   const recent = [...ended, ...known.recent.filter((row) => !changed.has(row.id))].slice(0, RECENT_CALLS);
-  const picked = state.picked.filter((id) => waiting.some((row) => row.id === id));
-  return { sessions, waiting, recent, picked };
+  const picked = state.picked.filter((id) => waiting[placeOf(waiting, id)]?.id === id);
+  return { sessions, waiting, tallies, arrivals, recent, picked };
 }
 
 export const refreshQueue = coalesced(async () => {

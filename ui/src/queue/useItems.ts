@@ -1,22 +1,26 @@
 import { useEffect, useMemo, useState } from "react";
+import { useShallow } from "zustand/react/shallow";
 
-import type { CallId } from "../../generated/CallId";
 import type { Row } from "../../generated/Row";
 import { toastError } from "../design/toast";
 import { toolLabel } from "../text/format";
 import { request } from "../transport";
+import { useLatest } from "../useLatest";
+import { coalesced } from "../useReply";
 import { useSessionNames } from "./sessions";
 import { type Grouping, onQueueChanges, useQueue } from "./store";
 
+/** A call stands for itself, so that a long queue is not wrapped anew each time that it changes. */
 export type Item =
-  | { kind: "heading"; title: string; size?: number }
-  | { kind: "row"; row: Row }
-  | { kind: "terminal"; session: string; what: string }
+  | (Row & { kind?: undefined })
+  | { kind: "heading"; title: string; size?: number; isSession?: boolean }
+  | { kind: "terminal"; session: string }
   | { kind: "nothing" }
   | { kind: "more"; load: () => void };
 
 const TIMELINE_PAGE = 200;
 const NO_ROWS: Row[] = [];
+const NO_ITEMS: Item[] = [];
 
 /** Every call of the chosen session, newest first. */
 function useTimeline(key: string | undefined) {
@@ -26,18 +30,17 @@ function useTimeline(key: string | undefined) {
   const [loaded, setLoaded] = useState<{ key?: string; rows: Row[] }>();
   useEffect(() => {
     if (source === undefined || id === undefined) return;
-    let asked = 0;
-    const load = () => {
-      const turn = ++asked;
+    let isWanted = true;
+    const load = coalesced(() =>
       request("timeline", { source, session_id: id, before: null, limit }).then(
-        (rows) => turn === asked && setLoaded({ key, rows }),
+        (rows) => void (isWanted && setLoaded({ key, rows })),
         toastError,
-      );
-    };
-    load();
-    const stop = onQueueChanges(({ rows }) => rows.some((row) => row.session === key) && load());
+      ),
+    );
+    void load();
+    const stop = onQueueChanges(({ rows }) => rows.some((row) => row.session === key) && void load());
     return () => {
-      asked++;
+      isWanted = false;
       stop();
     };
   }, [key, source, id, limit]);
@@ -49,78 +52,99 @@ function useTimeline(key: string | undefined) {
   return { rows, loadMore };
 }
 
-/** The ids that match the search, which looks through whole inputs. Nothing while there is no search. */
-function useMatches(text: string, waiting: Row[], settled: Row[]) {
-  const [matches, setMatches] = useState<{ text: string; ids: Set<CallId> }>();
-  useEffect(() => {
-    if (!text) return;
-    let wanted = true;
-    request("search", { text, also: settled.map((row) => row.id) }).then(
-      (ids) => wanted && setMatches({ text, ids: new Set(ids) }),
-      toastError,
+/** What matches the search, which looks through whole inputs. Nothing while there is no search. */
+function useMatches(text: string, settled: Row[]) {
+  const arrivals = useQueue((state) => state.arrivals);
+  const sessions = useQueue((state) => state.sessions);
+  const nameOf = useSessionNames();
+  const { good, error } = useLatest(
+    "search",
+    text ? { text, also: settled.map((row) => row.id) } : null,
+    arrivals,
+  );
+  useEffect(() => void (error && toastError(error)), [error]);
+  return useMemo(() => {
+    if (!good) return undefined;
+    const { text } = good.args;
+    const named = [...sessions.keys()].filter((key) =>
+      nameOf(key).toLowerCase().includes(text.toLowerCase()),
     );
-    return () => void (wanted = false);
-  }, [text, waiting, settled]);
-  if (!text && matches) setMatches(undefined);
-  return text ? matches : undefined;
+    return { text, ids: new Set(good.reply), sessions: new Set(named) };
+  }, [good, sessions, nameOf]);
 }
 
-const GROUP_KEYS: Record<Grouping, (row: Row) => string> = {
-  none: () => "Waiting",
+const GROUP_KEYS: Record<Exclude<Grouping, "none">, (row: Row) => string> = {
   session: (row) => row.session,
   tool: (row) => toolLabel(row.tool),
   rule: (row) => row.rule_id ?? "No rule",
 };
 
-function grouped(rows: Row[], grouping: Grouping, nameOf: (key: string) => string): Item[] {
-  const groups = new Map<string, Item[]>();
+function grouped(rows: Row[], grouping: Grouping): [string, Row[]][] {
+  if (grouping === "none") return rows.length > 0 ? [["Waiting", rows]] : [];
+  const groups = new Map<string, Row[]>();
   for (const row of rows) {
     const key = GROUP_KEYS[grouping](row);
-    (groups.get(key) ?? groups.set(key, []).get(key))?.push({ kind: "row", row });
+    (groups.get(key) ?? groups.set(key, []).get(key))?.push(row);
   }
-  const items: Item[] = [];
-  for (const [key, members] of groups) {
-    items.push({ kind: "heading", title: grouping === "session" ? nameOf(key) : key, size: members.length });
-    for (const member of members) items.push(member);
-  }
-  return items;
+  return [...groups];
 }
 
-/** The list as it is drawn: what waits, then what has ended. `searched` is the search that it answers. */
-export function useItems(): { items: Item[]; searched?: string } {
-  const waiting = useQueue((state) => state.waiting);
+interface Listing {
+  /** What waits, then what has ended, with the headings between. */
+  items: Item[];
+  /** The calls among them, and those of the calls that wait, both in the order shown. */
+  rows: Row[];
+  waiting: Row[];
+  /** The search that they answer. */
+  searched?: string;
+}
+
+/** The list as it is drawn. A call that needs nobody leaves it as it is, unless it joins the timeline. */
+export function useItems(): Listing {
+  const queue = useQueue((state) => state.waiting);
   const recent = useQueue((state) => state.recent);
-  const sessions = useQueue((state) => state.sessions);
   const session = useQueue((state) => state.session);
   const grouping = useQueue((state) => state.grouping);
   const tool = useQueue((state) => state.tool);
   const search = useQueue((state) => state.search.trim());
-  const nameOf = useSessionNames();
-  const timeline = useTimeline(session);
-  const settled = session === undefined ? recent : timeline.rows;
-  const matches = useMatches(search, waiting, settled);
+  const inTerminal = useQueue(
+    useShallow(({ sessions }) =>
+      [...sessions.keys()].filter((key) => sessions.get(key)?.waiting_in_terminal),
+    ),
+  );
+  const { rows: timeline, loadMore } = useTimeline(session);
+  const settled = session === undefined ? recent : timeline;
+  const matches = useMatches(search, settled);
 
-  const items = useMemo(() => {
-    const text = matches?.text.toLowerCase();
-    const named = new Set(
-      text ? [...sessions.keys()].filter((key) => nameOf(key).toLowerCase().includes(text)) : [],
-    );
+  return useMemo(() => {
     const passes = (row: Row) =>
       (session === undefined || row.session === session) &&
       (!tool || row.tool === tool) &&
-      (!matches || matches.ids.has(row.id) || named.has(row.session));
-    const items = grouped(waiting.filter(passes), grouping, nameOf);
-    const inTerminal = [...sessions].flatMap(([key, { waiting_in_terminal: what }]): Item[] =>
-      what && (session ?? key) === key && !matches && !tool ? [{ kind: "terminal", session: key, what }] : [],
-    );
-    if (inTerminal.length > 0) items.push({ kind: "heading", title: "Waiting in a terminal" }, ...inTerminal);
+      (!matches || matches.ids.has(row.id) || matches.sessions.has(row.session));
+    const isFiltered = session !== undefined || tool || matches;
+    const groups = grouped(isFiltered ? queue.filter(passes) : queue, grouping);
     const ended = settled.filter((row) => row.standing !== "waiting" && passes(row));
-    if (ended.length === 0) return items;
-    if (items.length === 0) items.push({ kind: "nothing" });
-    items.push({ kind: "heading", title: session === undefined ? "Recent" : "Timeline" });
-    items.push(...ended.map((row): Item => ({ kind: "row", row })));
-    if (timeline.loadMore) items.push({ kind: "more", load: timeline.loadMore });
-    return items;
-  }, [waiting, settled, sessions, session, grouping, tool, matches, nameOf, timeline.loadMore]);
-  return { items, searched: matches?.text };
+    const terminals = matches || tool ? [] : inTerminal.filter((key) => (session ?? key) === key);
+
+    const sections = groups.flatMap(([title, rows]): Item[][] => [
+      [{ kind: "heading", title, size: rows.length, isSession: grouping === "session" }],
+      rows,
+    ]);
+    if (terminals.length > 0) {
+      const items = terminals.map((session): Item => ({ kind: "terminal", session }));
+      sections.push([{ kind: "heading", title: "Waiting in a terminal" }], items);
+    }
+    if (ended.length > 0) {
+      if (sections.length === 0) sections.push([{ kind: "nothing" }]);
+      sections.push([{ kind: "heading", title: session === undefined ? "Recent" : "Timeline" }], ended);
+      if (loadMore) sections.push([{ kind: "more", load: loadMore }]);
+    }
+    const waiting = NO_ROWS.concat(...groups.map(([, rows]) => rows));
+    return {
+      items: NO_ITEMS.concat(...sections),
+      rows: waiting.concat(ended),
+      waiting,
+      searched: matches?.text,
+    };
+  }, [queue, settled, inTerminal, session, grouping, tool, matches, loadMore]);
 }

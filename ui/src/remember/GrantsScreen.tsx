@@ -1,17 +1,19 @@
 import "./remember.css";
 
-import { CircleAlert, KeyRound } from "lucide-react";
+import { KeyRound } from "lucide-react";
 import { useEffect } from "react";
 
 import type { Grant } from "../../generated/Grant";
 import { EFFECTS } from "../call/effects";
 import { Button } from "../design/Button";
+import { FailedPane } from "../design/Failure";
 import { Keys } from "../design/Keys";
 import { Badge } from "../design/Notice";
 import { CardRow, Empty, Page, Section } from "../design/Page";
 import { toast, toastError } from "../design/toast";
 import { useSessionNames } from "../queue/sessions";
 import { usePermitted } from "../shell/store";
+import { personOf } from "../team/review";
 import { toolLabel } from "../text/format";
 import { Text } from "../text/Text";
 import { TimeLeft } from "../text/time";
@@ -53,7 +55,7 @@ function GrantRow({ grant }: { grant: Grant }) {
           </div>
         ))}
         <div className="hint">
-          <Text>{`${where} · given by ${actor.replace(/^user:/, "")} · ${id}`}</Text>
+          <Text>{`${where} · given by ${personOf(actor)} · ${id}`}</Text>
         </div>
       </div>
     </div>
@@ -87,11 +89,7 @@ export default function GrantsScreen() {
   }, [grants, reload]);
   return (
     <Page title="Grants" fill={!grants?.length}>
-      {error && (
-        <Empty icon={CircleAlert} title="The grants cannot be read">
-          <Text>{error}</Text>
-        </Empty>
-      )}
+      {error && <FailedPane title="The grants cannot be read" why={error} />}
       {grants?.length === 0 && (
         <Empty icon={KeyRound} title="No grant holds">
           Press <Keys keys="R" /> on a waiting call to answer others like it, for its session or for a time.

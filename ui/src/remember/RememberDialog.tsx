@@ -2,6 +2,7 @@ import "./remember.css";
 
 import { useRef, useState } from "react";
 
+import type { CallDetail } from "../../generated/CallDetail";
 import type { Outcome } from "../../generated/Outcome";
 import type { Reach } from "../../generated/Reach";
 import type { RememberDraft } from "../../generated/RememberDraft";
@@ -10,13 +11,12 @@ import { InputView } from "../call/InputView";
 import { OutOfView } from "../call/OutOfView";
 import { Button } from "../design/Button";
 import { Dialog } from "../design/Dialog";
+import { FailureNotice } from "../design/Failure";
 import { Segmented, Select, TextField } from "../design/Form";
 import { Notice } from "../design/Notice";
 import { Section } from "../design/Page";
 import { messageOf, toast } from "../design/toast";
-import { nameOfKey } from "../keys/commands";
 import { useArmed } from "../queue/answer";
-import type { AnswerDialogProps } from "../queue/answerDialogs";
 import { ApproveButton } from "../queue/ApproveButton";
 import { count } from "../text/format";
 import { Text } from "../text/Text";
@@ -26,6 +26,7 @@ import { useSettled } from "../useSettled";
 import { Candidates } from "./Candidates";
 import { Consequences } from "./Consequences";
 
+const TITLE = "Answer this call, and others like it";
 const OUTCOMES = [
   ["allow", "Approve"],
   ["deny", "Deny"],
@@ -67,7 +68,13 @@ function reachesInWords(
   };
 }
 
-function Form({ call, offers, onClose, onAnswered }: AnswerDialogProps & { offers: RememberOffers }) {
+interface Props {
+  call: CallDetail;
+  onClose: () => void;
+  onAnswered: () => void;
+}
+
+function Form({ call, offers, onClose, onAnswered }: Props & { offers: RememberOffers }) {
   const [outcome, setOutcome] = useState<Outcome>("allow");
   const [sides, setSides] = useState(() => ({
     allow: offers.allow.candidates,
@@ -135,100 +142,92 @@ function Form({ call, offers, onClose, onAnswered }: AnswerDialogProps & { offer
     </>
   );
   return (
-    <div
+    <Dialog
+      title={TITLE}
       className="remember"
-      onKeyDown={(event) => !event.repeat && nameOfKey(event.nativeEvent) === "Ctrl+Enter" && void send()}
+      wide
+      onClose={onClose}
+      onConfirm={() => void send()}
+      footer={footer}
     >
-      <Dialog title="Answer this call, and others like it" wide onClose={onClose} footer={footer}>
-        <div ref={content} className="stack">
-          <InputView call={call} />
-          <div className="inline terms">
-            <Segmented
-              label="Answer"
-              value={outcome}
-              options={OUTCOMES}
-              onChange={(outcome) => {
-                setOutcome(outcome);
-                setChosen(0);
-              }}
-            />
-            {reaches.length > 0 && (
-              <Segmented
-                label="Where it holds"
-                value={reach}
-                options={reaches.map((reach) => [reach, words[reach][0]])}
-                onChange={setReach}
-              />
-            )}
-            {reaches.length > 0 && reach === "time" && (
-              <Select label="How long" value={minutes} options={TIMES} onChange={setMinutes} />
-            )}
-          </div>
+      <div ref={content} className="stack">
+        <InputView call={call} />
+        <div className="inline terms">
+          <Segmented
+            label="Answer"
+            value={outcome}
+            options={OUTCOMES}
+            onChange={(outcome) => {
+              setOutcome(outcome);
+              setChosen(0);
+            }}
+          />
           {reaches.length > 0 && (
-            <p className="hint meaning">
-              <Text>{words[reach][1]}</Text>
-            </p>
+            <Segmented
+              label="Where it holds"
+              value={reach}
+              options={reaches.map((reach) => [reach, words[reach][0]])}
+              onChange={setReach}
+            />
           )}
-          {remark && (
-            <Notice tone={candidates.length > 0 ? "accent" : "neutral"}>
-              <Text>{remark}</Text>
-            </Notice>
-          )}
-          {candidates.length > 0 && (
-            <>
-              <Candidates
-                candidates={candidates}
-                chosen={chosen}
-                onChoose={setChosen}
-                onEdit={(edited) => setSides({ ...sides, [outcome]: edited })}
-              />
-              {outcome === "deny" && (
-                <TextField
-                  label="Message for the agent"
-                  placeholder="Why, or what to do instead (optional)"
-                  value={message}
-                  onChange={(event) => setMessage(event.target.value)}
-                />
-              )}
-              <Section title="What it would decide">
-                <div className="stack" aria-live="polite" aria-busy={!isCurrent}>
-                  {error && isCurrent && (
-                    <Notice tone="deny">
-                      <Text>{error}</Text>
-                    </Notice>
-                  )}
-                  {preview && (
-                    <Consequences
-                      preview={preview}
-                      outcome={outcome}
-                      answersOthers={answersOthers}
-                      onAnswersOthers={setAnswersOthers}
-                    />
-                  )}
-                </div>
-              </Section>
-            </>
+          {reaches.length > 0 && reach === "time" && (
+            <Select label="How long" value={minutes} options={TIMES} onChange={setMinutes} />
           )}
         </div>
-        <OutOfView content={content} of="" />
-      </Dialog>
-    </div>
+        {reaches.length > 0 && (
+          <p className="hint meaning">
+            <Text>{words[reach][1]}</Text>
+          </p>
+        )}
+        {remark && (
+          <Notice tone={candidates.length > 0 ? "accent" : "neutral"}>
+            <Text>{remark}</Text>
+          </Notice>
+        )}
+        {candidates.length > 0 && (
+          <>
+            <Candidates
+              candidates={candidates}
+              chosen={chosen}
+              onChoose={setChosen}
+              onEdit={(edited) => setSides({ ...sides, [outcome]: edited })}
+            />
+            {outcome === "deny" && (
+              <TextField
+                label="Message for the agent"
+                placeholder="Why, or what to do instead (optional)"
+                value={message}
+                onChange={(event) => setMessage(event.target.value)}
+              />
+            )}
+            <Section title="What it would decide">
+              <div className="stack" aria-live="polite" aria-busy={!isCurrent}>
+                {isCurrent && <FailureNotice why={error} />}
+                {preview && (
+                  <Consequences
+                    preview={preview}
+                    outcome={outcome}
+                    answersOthers={answersOthers}
+                    onAnswersOthers={setAnswersOthers}
+                  />
+                )}
+              </div>
+            </Section>
+          </>
+        )}
+      </div>
+      <OutOfView content={content} of="" />
+    </Dialog>
   );
 }
 
-export default function RememberDialog(props: AnswerDialogProps) {
+export default function RememberDialog(props: Props) {
   const { reply: offers, error } = useReply("remember_offers", { id: props.call.row.id });
   if (offers) return <Form {...props} offers={offers} />;
   // Already modal, so that a key pressed meanwhile reaches nothing behind it.
   return (
-    <Dialog title="Answer this call, and others like it" wide onClose={props.onClose}>
-      {error ? (
-        <Notice tone="deny">
-          <Text>{error}</Text>
-        </Notice>
-      ) : (
-        <p className="hint">Looking for rules…</p>
-      )}
+    <Dialog title={TITLE} wide onClose={props.onClose}>
+      {error ? <FailureNotice why={error} /> : <p className="hint">Looking for rules…</p>}
     </Dialog>
   );
 }

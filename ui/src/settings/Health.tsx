@@ -28,7 +28,7 @@ export function Health() {
   return (
     <Section title="Health" actions={again}>
       <div className="card" data-findings>
-        {!reply && <CardRow title={error ?? "Checking…"} />}
+        {!reply && <CardRow title={<Text>{error ?? "Checking…"}</Text>} />}
         {reply?.map(({ subject, condition, summary, remedy }, index) => {
           const [label, tone] = CONDITIONS[condition];
           return (

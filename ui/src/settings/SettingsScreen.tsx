@@ -3,6 +3,7 @@ import { Notice } from "../design/Notice";
 import { CardRow, Page, Section } from "../design/Page";
 import { toastError } from "../design/toast";
 import { useShell } from "../shell/store";
+import { Text } from "../text/Text";
 import { startSample } from "../welcome/sample";
 import { Connections } from "./Connections";
 import { Health } from "./Health";
@@ -16,7 +17,7 @@ export default function SettingsScreen() {
     <Page title="Settings">
       {broken_preferences && (
         <Notice tone="ask">
-          The defaults are in use until this file is mended or removed. {broken_preferences}
+          The defaults are in use until this file is mended or removed. <Text>{broken_preferences}</Text>
         </Notice>
       )}
       <Connections />

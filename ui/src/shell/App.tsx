@@ -1,10 +1,9 @@
 import "./shell.css";
 
-import { CircleAlert } from "lucide-react";
 import { Component, lazy, type ReactNode, Suspense, useDeferredValue, useState } from "react";
 
 import { Button } from "../design/Button";
-import { Empty } from "../design/Page";
+import { FailedPane } from "../design/Failure";
 import { messageOf, Toasts } from "../design/toast";
 import { useCommands } from "../keys/commands";
 import { SCREENS } from "../screens";
@@ -17,12 +16,9 @@ const KeyHelp = lazy(() => import("../keys/KeyHelp"));
 
 function Failure({ title, why }: { title: string; why: string }) {
   return (
-    <Empty icon={CircleAlert} title={title}>
-      <div className="stack failure" role="alert">
-        {why}
-        <Button onClick={() => location.reload()}>Try again</Button>
-      </div>
-    </Empty>
+    <FailedPane title={title} why={why}>
+      <Button onClick={() => location.reload()}>Try again</Button>
+    </FailedPane>
   );
 }
 
@@ -83,7 +79,7 @@ export function App() {
     <div className={sidebarOpen ? "app sidebar-open" : "app"} data-ready>
       <Sidebar screens={screens} current={current} onOpen={setOverlay} />
       <div className="scrim" onClick={() => useShell.setState({ sidebarOpen: false })} />
-      <main className="stage">
+      <main className="stage" inert={sidebarOpen}>
         <Banners status={status} />
         <Suspense>
           <Guarded key={`${current.id} ${status.sample}`}>

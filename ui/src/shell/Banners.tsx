@@ -9,10 +9,12 @@ import { useQueue } from "../queue/store";
 import { count } from "../text/format";
 import { Text } from "../text/Text";
 import { request } from "../transport";
+import { useShell } from "./store";
 
 /** What holds on every screen, and must not be mistaken for a quiet desk. */
 export function Banners({ status }: { status: Overview }) {
   const failure = useQueue((state) => state.failure);
+  const statusFailure = useShell((state) => state.failure);
   const leave = (
     <Button onClick={() => void request("end_sample", {}).catch(toastError)}>Leave the sample</Button>
   );
@@ -44,6 +46,11 @@ export function Banners({ status }: { status: Overview }) {
       {failure && (
         <Notice tone="deny">
           <strong>The queue is out of date.</strong> <Text>{failure}</Text>
+        </Notice>
+      )}
+      {statusFailure && !failure && (
+        <Notice tone="deny">
+          <strong>The desk's state is out of date.</strong> <Text>{statusFailure}</Text>
         </Notice>
       )}
     </div>

@@ -8,7 +8,8 @@ import { EFFECTS } from "../call/effects";
 import { ToolIcon } from "../call/ToolIcon";
 import { Button } from "../design/Button";
 import { Dialog } from "../design/Dialog";
-import { Badge, Notice } from "../design/Notice";
+import { FailureNotice } from "../design/Failure";
+import { Badge } from "../design/Notice";
 import { count, number, toolLabel } from "../text/format";
 import { Text } from "../text/Text";
 import { useReply } from "../useReply";
@@ -93,11 +94,7 @@ export function Calls({ title, draft, filter, onClose }: Listing & { onClose: ()
   );
   return (
     <Dialog title={title} wide onClose={onClose} footer={footer}>
-      {error && (
-        <Notice tone="deny">
-          <Text>{error}</Text>
-        </Notice>
-      )}
+      <FailureNotice why={error} />
       <ul aria-label="Calls">
         {reply?.calls.map((call, index) => (
           <PastCall key={index} call={call} />

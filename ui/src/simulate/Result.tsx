@@ -133,7 +133,7 @@ function Totals({ summary, open }: Props) {
             title={visible(name)}
             slices={slicesOf(effects)}
             whole={totals[0]?.calls ?? 1}
-            onClick={() => open(visible(name) || "No project", { [grouping]: name })}
+            onClick={() => open(name || "No project", { [grouping]: name })}
           >
             <Text>{label(name) || "No project"}</Text>
           </BarRow>
@@ -199,7 +199,7 @@ export function Result(props: Props) {
       <EffectChart {...props} />
       <Transitions {...props} />
       <Tally
-        title="In this mode"
+        title="What would happen"
         counts={summary.outcomes}
         labels={PROSPECTS}
         onOpen={(label, outcome) => open(label, { outcome })}

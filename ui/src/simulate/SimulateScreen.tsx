@@ -1,91 +1,30 @@
 import "./simulate.css";
 
-import { RotateCw, SearchX } from "lucide-react";
 import { useState } from "react";
-import { create } from "zustand";
 
-import type { HistoryChoice } from "../../generated/HistoryChoice";
 import type { SimulatedDraft } from "../../generated/SimulatedDraft";
-import { Button, IconButton } from "../design/Button";
-import { Segmented, Select } from "../design/Form";
+import { Button } from "../design/Button";
+import { FailedPane } from "../design/Failure";
+import { Segmented } from "../design/Form";
 import { Notice } from "../design/Notice";
-import { Empty, Page } from "../design/Page";
+import { Page } from "../design/Page";
 import { useCommands } from "../keys/commands";
 import { useDraft } from "../policy/draft";
 import { PolicyEditor } from "../policy/PolicyEditor";
 import { SaveDialog } from "../policy/SaveDialog";
 import { goTo } from "../shell/store";
 import { Text } from "../text/Text";
+import { useLatest } from "../useLatest";
 import { Calls, type Listing } from "./Calls";
 import { Result } from "./Result";
 import { Suggestions } from "./Suggestions";
+import { Toolbar, useChoices } from "./Toolbar";
 import { useHistory } from "./useHistory";
-import { useLatest } from "./useLatest";
 
-const HISTORIES = [
-  ["everything", "Transcripts and log"],
-  ["transcripts", "Claude Code's transcripts"],
-  ["log", "Sayso's log"],
-  ["path", "A file or folder…"],
-] as const;
-const MODES = [
-  ["", "Policy alone"],
-  ...["default", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions"].map(
-    (mode) => [mode, `In ${mode} mode`] as const,
-  ),
-] as const;
 const VIEWS = [
   ["result", "Result"],
   ["suggestions", "Suggestions"],
 ] as const;
-
-interface Choices {
-  choice: HistoryChoice;
-  mode: string;
-  view: (typeof VIEWS)[number][0];
-}
-
-/** They outlive the screen, as the draft does. */
-const useChoices = create<Choices>(() => ({ choice: { kind: "everything" }, mode: "", view: "result" }));
-
-function Toolbar() {
-  const { choice, mode } = useChoices();
-  const [kind, setKind] = useState(choice.kind);
-  const [path, setPath] = useState(choice.kind === "path" ? choice.path : "");
-  const read = (kind: HistoryChoice["kind"]) => {
-    setKind(kind);
-    if (kind !== "path" || path.trim())
-      useChoices.setState({ choice: kind === "path" ? { kind, path } : { kind } });
-  };
-  return (
-    <form
-      className="sim-toolbar"
-      onSubmit={(event) => {
-        event.preventDefault();
-        read(kind);
-      }}
-    >
-      <Select label="History" value={kind} options={HISTORIES} onChange={read} />
-      {kind === "path" && (
-        <input
-          className="input grow"
-          aria-label="Path"
-          placeholder="~/sessions, then Enter"
-          spellCheck={false}
-          value={path}
-          onChange={(event) => setPath(event.target.value)}
-        />
-      )}
-      <IconButton type="submit" icon={RotateCw} label="Read the history again" />
-      <Select
-        label="Permission mode"
-        value={mode}
-        options={MODES}
-        onChange={(mode) => useChoices.setState({ mode })}
-      />
-    </form>
-  );
-}
 
 function Outcome({ draft, revision }: { draft: SimulatedDraft; revision: string }) {
   const { good, error, stale } = useLatest("simulate", draft, revision);
@@ -114,8 +53,8 @@ function Outcome({ draft, revision }: { draft: SimulatedDraft; revision: string 
 }
 
 export default function SimulateScreen() {
-  const { choice, mode, view } = useChoices();
-  const { history, error, progress } = useHistory(choice);
+  const { source, mode, view } = useChoices();
+  const { history, error, progress } = useHistory(source);
   const { base, text, error: unreadable, isChanged, outside, setText, startFrom, reload } = useDraft();
   const [isSaving, setSaving] = useState(false);
   const review = () => (outside ? goTo("policy") : setSaving(true));
@@ -147,11 +86,7 @@ export default function SimulateScreen() {
         {base && <PolicyEditor text={text} onChange={setText} />}
         <section className="sim-side" aria-label="Simulation" key={history}>
           {failure ? (
-            <Empty icon={SearchX} title="Nothing to replay">
-              <span role="alert">
-                <Text>{failure.charAt(0).toUpperCase() + failure.slice(1)}</Text>
-              </span>
-            </Empty>
+            <FailedPane title="Nothing to replay" why={failure} />
           ) : base && draft ? (
             <>
               <Segmented

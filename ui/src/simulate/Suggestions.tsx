@@ -9,7 +9,7 @@ import { toast, toastError } from "../design/toast";
 import { count, number } from "../text/format";
 import { Text } from "../text/Text";
 import { request } from "../transport";
-import { useLatest } from "./useLatest";
+import { useLatest } from "../useLatest";
 
 export function Suggestions({
   draft,

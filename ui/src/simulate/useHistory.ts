@@ -1,20 +1,20 @@
 import { useEffect, useState } from "react";
 
-import type { HistoryChoice } from "../../generated/HistoryChoice";
+import type { OpenSimulation } from "../../generated/OpenSimulation";
 import { messageOf } from "../design/toast";
 import { request } from "../transport";
 
 const PROGRESS_EVERY_MS = 200;
 
 interface Opened {
-  choice?: HistoryChoice;
+  choice?: OpenSimulation;
   history?: number;
   error?: string;
   progress?: [number, number];
 }
 
 /** Keeps the chosen history open while the screen is. A new object reads it again. */
-export function useHistory(choice: HistoryChoice): Opened {
+export function useHistory(choice: OpenSimulation): Opened {
   const [opened, setOpened] = useState<Opened>({});
   useEffect(() => {
     let isWanted = true;
@@ -23,7 +23,7 @@ export function useHistory(choice: HistoryChoice): Opened {
     const showProgress = (progress: [number, number]) =>
       isWanted && isReading && setOpened({ choice, progress });
     const timer = setInterval(
-      () => void request("simulation_progress", {}).then(showProgress),
+      () => void request("simulation_progress", {}).then(showProgress, () => {}),
       PROGRESS_EVERY_MS,
     );
     void opening

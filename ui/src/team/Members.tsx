@@ -4,11 +4,13 @@ import type { Invited } from "../../generated/Invited";
 import type { Pass } from "../../generated/Pass";
 import type { Role } from "../../generated/Role";
 import { Button } from "../design/Button";
+import { Confirm } from "../design/Confirm";
 import { Dialog } from "../design/Dialog";
+import { FailureNotice } from "../design/Failure";
 import { Segmented, TextField } from "../design/Form";
-import { Badge, Notice } from "../design/Notice";
+import { Badge } from "../design/Notice";
 import { CardRow, Section } from "../design/Page";
-import { messageOf, toastError } from "../design/toast";
+import { messageOf } from "../design/toast";
 import { Text } from "../text/Text";
 import { request } from "../transport";
 import { useReply } from "../useReply";
@@ -71,7 +73,7 @@ function Invite({ onClose }: { onClose: () => void }) {
       />
       <Segmented label="Role" value={role} options={ROLES} onChange={setRole} />
       <p className="hint">{MAY[role]}</p>
-      {failure && <Notice tone="deny">{failure}</Notice>}
+      <FailureNotice why={failure} />
     </Dialog>
   );
 }
@@ -97,11 +99,7 @@ export function Members({ isAdmin, onChange }: { isAdmin: boolean; onChange: () 
         )
       }
     >
-      {error && (
-        <Notice tone="deny">
-          <Text>{error}</Text>
-        </Notice>
-      )}
+      <FailureNotice why={error} />
       <div className="card" hidden={!reply?.length}>
         {reply?.map(({ name, role, passes }) => (
           <CardRow
@@ -120,20 +118,14 @@ export function Members({ isAdmin, onChange }: { isAdmin: boolean; onChange: () 
       </div>
       {isInviting && <Invite onClose={close} />}
       {revoking && (
-        <Dialog
+        <Confirm
           title={`Revoke ${revoking}?`}
+          verb="Revoke"
+          onConfirm={() => request("team_revoke", { name: revoking })}
           onClose={close}
-          footer={
-            <Button
-              variant="danger"
-              onClick={() => void request("team_revoke", { name: revoking }).catch(toastError).then(close)}
-            >
-              Revoke
-            </Button>
-          }
         >
-          <p>All their tokens stop working at once, and their waiting calls are withdrawn.</p>
-        </Dialog>
+          All their tokens stop working at once, and their waiting calls are withdrawn.
+        </Confirm>
       )}
     </Section>
   );

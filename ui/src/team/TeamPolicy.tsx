@@ -2,6 +2,7 @@ import { useState } from "react";
 
 import type { TeamPolicyTrial } from "../../generated/TeamPolicyTrial";
 import { Button } from "../design/Button";
+import { FailureNotice } from "../design/Failure";
 import { Notice } from "../design/Notice";
 import { Section } from "../design/Page";
 import { messageOf, toast } from "../design/toast";
@@ -33,11 +34,11 @@ function Effect({ trial }: { trial: TeamPolicyTrial }) {
 
 /** A change goes in force only after its effect on the team's history has been shown. */
 export function TeamPolicy({ isAdmin, onChange }: { isAdmin: boolean; onChange: () => void }) {
-  const { reply, reload } = useReply("team_policy", {});
+  const { reply, error, reload } = useReply("team_policy", {});
   const [draft, setDraft] = useState<string>();
   const [tried, setTried] = useState<{ text: string; trial: TeamPolicyTrial }>();
   const [failure, setFailure] = useState<string>();
-  if (!reply) return null;
+  if (!reply) return <FailureNotice why={error} />;
   const trial = tried?.text === draft ? tried?.trial : undefined;
 
   async function advance(text: string) {
@@ -63,11 +64,7 @@ export function TeamPolicy({ isAdmin, onChange }: { isAdmin: boolean; onChange: 
         value={draft ?? reply.text}
         onChange={(event) => setDraft(event.target.value)}
       />
-      {failure && (
-        <Notice tone="deny">
-          <Text>{failure}</Text>
-        </Notice>
-      )}
+      <FailureNotice why={failure} />
       {trial && <Effect trial={trial} />}
       {draft !== undefined && (
         <div className="inline">

@@ -5,7 +5,7 @@ import { useState } from "react";
 import type { TeamSeat } from "../../generated/TeamSeat";
 import { Button } from "../design/Button";
 import { Dialog } from "../design/Dialog";
-import { Notice } from "../design/Notice";
+import { FailureNotice } from "../design/Failure";
 import { CardRow, Page, Section } from "../design/Page";
 import { messageOf, toastError } from "../design/toast";
 import { useShell } from "../shell/store";
@@ -41,11 +41,7 @@ function Leave() {
           }
         >
           <p>This machine's waiting calls are withdrawn, and joining again takes a new invite.</p>
-          {failure && (
-            <Notice tone="deny">
-              <Text>{failure}</Text>
-            </Notice>
-          )}
+          <FailureNotice why={failure} />
         </Dialog>
       )}
     </>
@@ -72,8 +68,8 @@ function Seat({ seat }: { seat: TeamSeat }) {
 }
 
 function History() {
-  const { reply } = useReply("team_history", {});
-  if (!reply?.length) return null;
+  const { reply, error } = useReply("team_history", {});
+  if (!reply?.length) return <FailureNotice why={error} />;
   return (
     <Section title="Changes">
       <div className="card">

@@ -1,5 +1,6 @@
 // The page's way to a shared desk, when a browser shows it.
 
+import type { ApiError } from "../../generated/ApiError";
 import type { DeskEvent } from "../../generated/DeskEvent";
 
 const PROTOCOL = "1";
@@ -7,18 +8,16 @@ const RECONNECT_MS = 2000;
 
 export const isInBrowser = !("__TAURI_INTERNALS__" in window);
 
-/** Rejects with an `ApiError`, as the window's own command does. */
 export async function post<Reply>(path: string, body: unknown): Promise<Reply> {
   const headers = { "content-type": "application/json", "sayso-protocol": PROTOCOL };
-  const reply = await fetch(`/v1/${path}`, { method: "POST", headers, body: JSON.stringify(body) }).catch(
-    () => {
-      throw Object.assign(new Error("The shared desk cannot be reached."), { code: "unavailable" });
-    },
-  );
+  const unreachable = () => Promise.reject(new Error("The shared desk cannot be reached."));
+  const options = { method: "POST", headers, body: JSON.stringify(body) };
+  const reply = await fetch(`/v1/${path}`, options).catch(unreachable);
   // Without a token, the same address shows how to sign in.
   if (reply.status === 401 || reply.status === 429) location.reload();
-  const json: unknown = await reply.json();
-  if (!reply.ok) throw Object.assign(new Error(), json);
+  // A proxy in front of a desk that is down answers with a page of its own.
+  const json: unknown = await reply.json().catch(unreachable);
+  if (!reply.ok) throw new Error((json as ApiError).message);
   return json as Reply;
 }
 

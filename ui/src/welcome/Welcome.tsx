@@ -3,13 +3,12 @@ import "./welcome.css";
 import { ChevronRight, Cloud, FlaskConical, type LucideIcon, Rewind, SquareTerminal } from "lucide-react";
 import { useState } from "react";
 
-import { Notice } from "../design/Notice";
+import { FailureNotice } from "../design/Failure";
 import { Page } from "../design/Page";
 import { messageOf, toast } from "../design/toast";
 import { ConnectHosted } from "../hosted/ConnectHosted";
 import { Logo } from "../shell/Logo";
 import { goTo } from "../shell/store";
-import { Text } from "../text/Text";
 import { request } from "../transport";
 import { startSample } from "./sample";
 
@@ -68,13 +67,7 @@ export function Welcome() {
             Made-up calls to look at and answer. Nothing runs.
           </Offer>
         </div>
-        {failure && (
-          <div role="alert">
-            <Notice tone="deny">
-              <Text>{failure}</Text>
-            </Notice>
-          </div>
-        )}
+        <FailureNotice why={failure} />
       </div>
       {isConnectingHosted && <ConnectHosted onClose={() => setConnectingHosted(false)} />}
     </Page>

@@ -54,7 +54,8 @@ operations! {
     Review decide(answer::Decide) -> Vec<answer::Refused> = answer::decide;
     Review extend(answer::Extend) -> jiff::Timestamp = answer::extend;
 
-    Machine open_simulation(simulate::HistoryChoice) -> u32 = simulate::open;
+    Machine list_folder(simulate::folder::TypedPath) -> simulate::folder::Folder = simulate::folder::list;
+    Machine open_simulation(simulate::OpenSimulation) -> u32 = simulate::open;
     Machine simulation_progress(Nothing) -> (u64, u64) = simulate::progress;
     Machine close_simulation(simulate::WhichHistory) -> () = simulate::close;
     Machine simulate(simulate::SimulatedDraft) -> sayso_simulate::Summary = simulate::summary;

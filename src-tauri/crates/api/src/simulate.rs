@@ -1,8 +1,10 @@
 //! The Simulate screen. It holds one history at a time, analysed, and compares drafts with the policy in force.
 
-use std::path::PathBuf;
+pub mod folder;
+
 use std::sync::{Arc, Mutex};
 
+use sayso_agents::managed::AgentConfig;
 use sayso_desk::text::{gist, shortened};
 use sayso_policy::Policy;
 use sayso_simulate::{
@@ -54,8 +56,16 @@ pub enum HistoryChoice {
     Path { path: String },
 }
 
+#[derive(Deserialize, TS)]
+#[ts(export)]
+pub struct OpenSimulation {
+    pub history: HistoryChoice,
+    /// The file of a hosted agent, for whose calls they are all taken.
+    pub agent: Option<String>,
+}
+
 /// Returns the number that the other operations name this history by.
-pub fn open(scene: &Scene, choice: HistoryChoice) -> Result<u32> {
+pub fn open(scene: &Scene, OpenSimulation { history: choice, agent }: OpenSimulation) -> Result<u32> {
     let state = &scene.api.simulation.0;
     let (history, previous) = {
         let mut state = lock(state);
@@ -63,35 +73,25 @@ pub fn open(scene: &Scene, choice: HistoryChoice) -> Result<u32> {
         (history, std::mem::replace(&mut *state, State { history, ..State::default() }))
     };
     drop(previous);
+    let read_agent = |path: String| AgentConfig::read(&folder::existing(&path)?).map_err(ApiError::invalid);
+    let agent = agent.map(read_agent).transpose()?;
     let (home, mut sources) = (scene.desk.home(), Sources::default());
     match choice {
         HistoryChoice::Everything => sources = Sources::new(home, &[])?,
         HistoryChoice::Transcripts => sources.add_local_transcripts()?,
         HistoryChoice::Log => sources.add_own_log(home)?,
-        HistoryChoice::Path { path } => sources.add(&typed_path(&path)?)?,
+        HistoryChoice::Path { path } => sources.add(&folder::existing(&path)?)?,
     }
     let progress = |done, total| {
         let mut state = lock(state);
         state.progress = if state.history == history { (done, total) } else { state.progress };
     };
-    let workbench = Arc::new(Workbench::load(sources, Machine::local(home), &progress)?);
+    let workbench = Arc::new(Workbench::load(sources, Machine::local(home), agent, &progress)?);
     let mut state = lock(state);
     if state.history == history {
         state.workbench = Some(workbench);
     }
     Ok(history)
-}
-
-fn typed_path(text: &str) -> Result<PathBuf> {
-    let path = PathBuf::from(text.trim().trim_matches('"'));
-    let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-    let path = Some(in_home.unwrap_or(path)).filter(|path| path.is_dir() || path.is_file());
-    path.filter(|path| path.is_absolute()).ok_or_else(|| {
-        ApiError::new(
-            ErrorCode::NotFound,
-            "There is no file or folder at this path. Give it in full, or from ~.",
-        )
-    })
 }
 
 /// Bytes read, and bytes in all.

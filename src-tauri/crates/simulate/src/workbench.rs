@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use sayso_agents::managed::AgentConfig;
 use sayso_policy::{Analysis, Policy};
 
 use crate::history::{Entry, History, PastCall};
@@ -32,13 +33,22 @@ struct Baseline {
 pub struct Workbench {
     history: History<Option<Box<Kept>>>,
     machine: Machine,
+    agent: Option<AgentConfig>,
     baseline: Mutex<Option<Baseline>>,
 }
 
 impl Workbench {
-    pub fn load(sources: Sources, machine: Machine, progress: Progress) -> Result<Self> {
+    /// With an `agent`, every call is taken for that hosted agent's.
+    pub fn load(
+        sources: Sources,
+        machine: Machine,
+        agent: Option<AgentConfig>,
+        progress: Progress,
+    ) -> Result<Self> {
+        let platform = agent.clone().map_or(Platform::Ignored, Platform::Agent);
         let kept_bytes = AtomicUsize::new(0);
-        let history = History::read(sources, progress, |subjects: &mut Shared<Subject>, past| {
+        let history = History::read(sources, progress, |subjects: &mut Shared<Subject>, mut past| {
+            platform.adopt(&mut past.call);
             let bytes = BYTES_PER_CALL + 2 * past.call.input.text().len();
             (kept_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes <= MAX_KEPT_BYTES).then(|| {
                 let analysis = Analysis::of(&past.call, &machine.surroundings(&past.call));
@@ -48,7 +58,7 @@ impl Workbench {
         if kept_bytes.into_inner() > MAX_KEPT_BYTES {
             return Err(Error::TooLarge);
         }
-        Ok(Self { history, machine, baseline: Mutex::default() })
+        Ok(Self { history, machine, agent, baseline: Mutex::default() })
     }
 
     pub fn suggest(&self, policy: &Policy, most: usize) -> Result<Suggestions> {
@@ -60,10 +70,11 @@ impl Workbench {
         adviser.advise(&outlooks, &|at| Ok(kept(&entries[at]).past.call.clone()), most, &self.history.reading)
     }
 
-    /// `mode` is one of Claude Code's permission modes.
+    /// `mode` is one of Claude Code's permission modes. A hosted agent has none.
     pub fn compare(self: &Arc<Self>, policy: Policy, against: Policy, mode: Option<String>) -> Comparison {
         let key = (against.text().to_owned(), mode.clone());
-        let platform = mode.map_or(Platform::Ignored, Platform::Mode);
+        let platform =
+            self.agent.clone().map(Platform::Agent).or(mode.map(Platform::Mode)).unwrap_or_default();
         let trial = Trial { platform, ..Trial::new(policy, Some(against.clone()), self.machine.clone()) };
         let entries = &self.history.entries;
         let rule_all = |policy| {

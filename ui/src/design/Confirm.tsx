@@ -1,8 +1,8 @@
 import { type ReactNode, useState } from "react";
 
-import { Button } from "../design/Button";
-import { Dialog } from "../design/Dialog";
-import { toastError } from "../design/toast";
+import { Button } from "./Button";
+import { Dialog } from "./Dialog";
+import { toastError } from "./toast";
 
 interface Props {
   title: string;

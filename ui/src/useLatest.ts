@@ -1,8 +1,8 @@
 import { useEffect, useRef, useState } from "react";
 
-import { messageOf } from "../design/toast";
-import { type Arguments, type Operation, type Reply, request } from "../transport";
-import { coalesced } from "../useReply";
+import { messageOf } from "./design/toast";
+import { type Arguments, type Operation, type Reply, request } from "./transport";
+import { coalesced } from "./useReply";
 
 interface Latest<Op extends Operation> {
   /** The last good reply, with the arguments that it answers. */
@@ -11,8 +11,15 @@ interface Latest<Op extends Operation> {
   key?: string;
 }
 
-/** For arguments that change with every key press: one request runs at a time, and a failure keeps the last reply. */
-export function useLatest<Op extends Operation>(op: Op, args: Arguments<Op>, revision = "") {
+/**
+ * For arguments that change with every key press: one request runs at a time, and a failure keeps the last reply.
+ * Another `revision` asks again. Without arguments nothing is asked, and the last reply is forgotten.
+ */
+export function useLatest<Op extends Operation>(
+  op: Op,
+  args: Arguments<Op> | null,
+  revision: string | number = "",
+) {
   const key = JSON.stringify([args, revision]);
   const [latest, setLatest] = useState<Latest<Op>>({});
   const wanted = useRef(key);
@@ -21,7 +28,8 @@ export function useLatest<Op extends Operation>(op: Op, args: Arguments<Op>, rev
     wanted.current = key;
     load.current ??= coalesced(async () => {
       const key = wanted.current;
-      const [args] = JSON.parse(key) as [Arguments<Op>];
+      const [args] = JSON.parse(key) as [Arguments<Op> | null];
+      if (!args) return setLatest((latest) => (latest.key ? {} : latest));
       await request(op, args).then(
         (reply) => setLatest({ good: { reply, args }, key }),
         (error) => setLatest(({ good }) => ({ good, key, error: messageOf(error) })),
@@ -29,5 +37,6 @@ export function useLatest<Op extends Operation>(op: Op, args: Arguments<Op>, rev
     });
     void load.current();
   }, [op, key]);
-  return { good: latest.good, error: latest.error, stale: latest.key !== key };
+  const { good, error }: Latest<Op> = args ? latest : {};
+  return { good, error, stale: latest.key !== key };
 }
