@@ -128,6 +128,17 @@ test("a search and the sessions' counts follow calls that come and go", async (t
   await lists(window, ".row .gist", ["make other", "deploy two", "deploy one"]);
 });
 
+test("the keys scroll a batch that is too long for its dialog", async (t) => {
+  const machine = new Machine(t, policy());
+  for (const id of ["one", "two", "three"]) await hold(machine, id, `${"deploy\n".repeat(12)}deploy ${id}`);
+  const window = await open(machine);
+  await window.shown("deploy one");
+  await window.press("shift+x", "a");
+  await window.find("dialog .out-of-view button");
+  await window.press("End");
+  await window.gone("dialog .out-of-view button");
+});
+
 test("an answer that fails in a dialog says so in that dialog", async (t) => {
   const machine = new Machine(t, policy());
   await hold(machine, "one");

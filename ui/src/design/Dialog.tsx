@@ -19,7 +19,7 @@ interface ModalProps {
 
 /**
  * A modal, open for as long as it is rendered. It switches off the keys of the screen behind it.
- * Focus starts on the element marked `data-autofocus`, else on the dialog itself, where Enter does nothing.
+ * Focus starts on the element marked `data-autofocus`, else on the body, which keys scroll and where Enter does nothing.
  */
 export function Modal({ title, onClose, onConfirm, className = "", children }: ModalProps) {
   const ref = useRef<HTMLDialogElement>(null);
@@ -27,7 +27,8 @@ export function Modal({ title, onClose, onConfirm, className = "", children }: M
   useLayoutEffect(() => {
     const dialog = ref.current;
     dialog?.showModal();
-    (dialog?.querySelector<HTMLElement>("[data-autofocus]") ?? dialog)?.focus();
+    const find = (selector: string) => dialog?.querySelector<HTMLElement>(selector);
+    (find("[data-autofocus]") ?? find(".dialog-body"))?.focus();
     useModals.setState(({ open }) => ({ open: [...open, id] }));
     return () => {
       dialog?.close();

@@ -39,7 +39,7 @@ export function Overview({ trends, onRule }: { trends?: Trends; onRule: (rule: s
   const { days, waits, asking_rules } = trends;
   const wait = (milliseconds: number) => (waits > 0 ? duration(milliseconds) : "–");
   const figures = {
-    "Calls held": number(waits),
+    "Calls settled": number(waits),
     "In all": wait(trends.waited_ms),
     Median: wait(trends.median_wait_ms),
     Longest: wait(trends.longest_wait_ms),
