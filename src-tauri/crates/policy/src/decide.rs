@@ -1,5 +1,7 @@
 //! Deny, then ask, then allow: step by step, and then for the call.
 
+use std::cmp::Reverse;
+
 use crate::conditions::Test;
 use crate::document::{Origin, Rule};
 use crate::rules::{Matcher, RuleSet, Subject};
@@ -45,6 +47,15 @@ impl StepRuling<'_> {
     pub fn is_allowed(&self) -> bool {
         self.hold == Hold::None && self.allowed_by.is_some()
     }
+
+    fn share_hold(&mut self, other: Self) {
+        let rank = |it: &Self| (it.hold, it.held_by.map(seniority));
+        if rank(&other) > rank(self) {
+            (self.hold, self.held_by) = (other.hold, other.held_by);
+        }
+        self.is_withheld |= other.is_withheld;
+        self.is_asked_for |= other.is_asked_for;
+    }
 }
 
 pub struct Decision<'a, 'r> {
@@ -67,6 +78,11 @@ fn precedence(rule: &Rule) -> u8 {
         Origin::Grant => 4,
         Origin::Preset => 5,
     }
+}
+
+/// Greater for the rule that comes first.
+fn seniority(rule: &Rule) -> Reverse<(u8, *const Rule)> {
+    Reverse((precedence(rule), std::ptr::from_ref(rule)))
 }
 
 impl<'a, 'r> Decision<'a, 'r> {
@@ -129,6 +145,10 @@ impl<'a, 'r> Decision<'a, 'r> {
                 }) {
                     weigh(rule, subject, matcher, &mut ruling);
                 }
+            }
+            // What holds another spelling of a command holds the command, which is what a person is shown.
+            if let Some(typed) = subject.step.alias_of() {
+                self.steps[typed].share_hold(std::mem::take(&mut ruling));
             }
             self.inherit_allow(subject.step, &mut ruling);
             if ruling.is_allowed()
@@ -196,7 +216,7 @@ impl<'a, 'r> Decision<'a, 'r> {
             let StepRuling { hold, held_by, .. } = self.steps[*at];
             // Of the held parts, the one that needs most reviewers speaks for the call.
             let reviewers = held_by.and_then(|rule| rule.reviewers).filter(|_| hold > Hold::Withheld);
-            let order = held_by.map(|rule| std::cmp::Reverse((precedence(rule), std::ptr::from_ref(rule))));
+            let order = held_by.map(seniority);
             (hold == Hold::Denied, reviewers.map(|it| (it.count, it.not_requester)), hold, order)
         };
         let strictest = all().rev().max_by_key(demand).filter(|at| self.steps[*at].hold > Hold::Withheld);

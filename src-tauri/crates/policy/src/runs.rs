@@ -7,7 +7,7 @@ use crate::programs::is_harmless_assignment;
 use crate::shell::is_name;
 use crate::step::{Command, WHOLE_COMMAND};
 use crate::wildcard::{fold, matches};
-use crate::words::pieces;
+use crate::words::{listed, pieces};
 
 /// Separates the stages of a pattern such as `curl * | sh`, and stands before `|`, `&`, `;`, `<` or `>`.
 pub const OPERATOR: char = '\x05';
@@ -52,6 +52,17 @@ impl RunPattern {
         !self.text().contains('*')
     }
 
+    /// Whether its final `:*` may be meant as in `rails db:*`, for a family of tasks. A deny or ask reads it both ways.
+    pub fn names_tasks(&self) -> bool {
+        const RUNNERS: &str =
+            "npm pnpm yarn bun rails rake bundle php composer mise task heroku firebase netlify";
+        self.source.ends_with(":*")
+            && self
+                .source
+                .split_once(' ')
+                .is_some_and(|(program, _)| listed!(RUNNERS, &program_name(program)))
+    }
+
     /// The program that every matching command runs, and a word that it has.
     pub fn landmarks(&self) -> Option<(Cow<'_, str>, Option<&str>)> {
         let text = split_assignments(self.text()).1;
@@ -66,10 +77,9 @@ impl RunPattern {
         let is_word = |word: &&str| {
             word.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b':' | b'.'))
         };
-        Some((
-            program_name(program),
-            words.next().filter(is_word).filter(|word| !word.starts_with('-') && !word.is_empty()),
-        ))
+        let word = words.next().filter(is_word).filter(|word| !word.starts_with('-') && !word.is_empty());
+        let may_go_on = words.next() == Some("*") && self.names_tasks();
+        Some((program_name(program), word.filter(|_| !may_go_on)))
     }
 
     /// Whether it is, letter for letter, this whole script.

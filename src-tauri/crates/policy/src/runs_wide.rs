@@ -21,7 +21,9 @@ impl RunPattern {
             return Truth::Yes;
         }
         if !self.is_compound() {
-            return stage_catches(self.text(), command);
+            let truth = stage_catches(self.text(), command);
+            let family = self.text().strip_suffix(" *").filter(|_| truth != Truth::Yes && self.names_tasks());
+            return family.map_or(truth, |start| truth.max(stage_catches(&format!("{start}:* *"), command)));
         }
         let mut stages: Vec<(char, String)> = Vec::new();
         for (index, piece) in self.text().split(OPERATOR).enumerate() {
@@ -234,6 +236,9 @@ pub fn has_flag(wanted: &str, program: &str, args: &[Arg]) -> Truth {
         && args.first().is_some_and(|verb| verb.text == "push")
         && args.iter().any(|arg| arg.text.starts_with('+'))
     {
+        return Truth::Yes;
+    }
+    if (program, wanted) == ("git", "-D") && in_any_spelling("-d") && in_any_spelling("-f") {
         return Truth::Yes;
     }
     let letters = wanted[1..].trim_end_matches('*');

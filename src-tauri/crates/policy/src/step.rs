@@ -24,6 +24,11 @@ impl Step {
     pub fn new(action: Action, need: Need, span: Span) -> Self {
         Self { action, need, classes: Classes::default(), span, parent: None, is_guess: false }
     }
+
+    /// The step of the command that this one is another spelling of.
+    pub fn alias_of(&self) -> Option<usize> {
+        self.parent.filter(|_| matches!(&self.action, Action::Run(command) if command.is_alias))
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -67,6 +72,8 @@ pub struct Command {
     pub redirects: String,
     pub is_piped_into: bool,
     pub is_powershell: bool,
+    /// Another spelling of its parent.
+    pub is_alias: bool,
     /// Sayso does not know it well enough to say that it does not.
     pub may_run_arguments: bool,
     /// How many words of the parent an allow must spell out to cover this command too.

@@ -1,7 +1,7 @@
 //! What kind of file a path is, to the presets and the guard.
 
 use super::access::{Access, Mode};
-use super::place::{Place, beneath, is_some_home};
+use super::place::{Place, REMOTE_FOLDER, beneath, is_some_home};
 use super::secrets::secrecy;
 use crate::arg::{GLOB_STAR, SOME_NAME, UNKNOWN, has_glob, has_marker, has_unknown};
 use crate::class::{Class, Classes};
@@ -15,11 +15,14 @@ const DISPOSABLE_FOLDERS: &str = "node_modules bower_components target dist buil
     .hypothesis .eggs .venv venv .next .nuxt .output .svelte-kit .astro .angular .vite .turbo .parcel-cache \
     .docusaurus .expo .nyc_output .gradle .dart_tool .build deriveddata pods .stack-work dist-newstyle \
     zig-out zig-cache .zig-cache .terraform _site storybook-static test-results playwright-report cmakefiles \
-    .ipynb_checkpoints .elixir_ls";
+    .ipynb_checkpoints .elixir_ls .serverless .aws-sam cdk.out .terragrunt-cache .wrangler .swiftpm .metals .bloop \
+    .pnpm-store .cxx testresults bazel-out bazel-bin dist-ssr dist-electron";
 /// These hold sources in some trees, so they count only as the thing deleted, not as a folder above it.
 const SOMETIMES_SOURCES: &str = "bin vendor deps cache";
-const DISPOSABLE_FILES: &str = "*.pyc *.pyo *.o *.obj *.class *.log *.tmp *.bak *.orig *.rej *.swp *~ *.egg-info *.tsbuildinfo .ds_store \
-    thumbs.db .coverage cmake-build-* package-lock.json";
+const DISPOSABLE_FILES: &str = "*.pyc *.pyo *.o *.obj *.class *.log *.tmp *.bak *.orig *.rej *.swp *~ *.egg-info \
+    *.tsbuildinfo .ds_store *.so *.a *.dylib *.pid *.aux *.toc *.prof *.profraw *.gcda *.gcno thumbs.db \
+    .coverage .coverage.* cmake-build-* package-lock.json pnpm-lock.yaml yarn.lock bun.lock cargo.lock \
+    podfile.lock";
 const TEMPORARY: &str = "/tmp /private/tmp /var/tmp /var/folders /private/var/folders /dev/shm";
 const SYSTEM_FOLDERS: &str = "bin boot dev etc home lib lib32 lib64 mnt media opt proc root sbin srv sys usr var \
     users system library applications volumes private windows programdata";
@@ -48,7 +51,8 @@ const PROTECTED: &str = ".git .claude .codex .gemini .cursor .vscode .idea .husk
     .bash_profile .bash_login .profile .zshrc .zshenv .zprofile .ripgreprc .mcp.json .claude.json";
 
 fn is_disposable_name(name: &str) -> bool {
-    let name = fold(name);
+    // `.venv*` is more of the same, while `build*` takes `build.rs` too.
+    let name = fold(if name.starts_with('.') { name.trim_end_matches(GLOB_STAR) } else { name });
     listed!(DISPOSABLE_FOLDERS, &name)
         || pieces(DISPOSABLE_FILES, b' ').any(|pattern| matches(pattern, &name))
 }
@@ -191,15 +195,7 @@ fn classify_change(path: &str, folded: &str, access: &Access, place: &Place, cla
     let device =
         folded.strip_prefix("/dev/").filter(|name| DISKS.split(' ').any(|disk| name.starts_with(disk)));
     classes.raise(Class::Disk, (device.is_some() || folded.starts_with("/physicaldrive")).into());
-    let is_start_up = beneath(path, &place.home)
-        .is_some_and(|rest| listed!(".bashrc .bash_profile .profile .zshrc .zshenv .zprofile", rest));
-    let is_system = ["/etc/", "/private/etc/", "/boot/", "/proc/sys", "/c/windows/"]
-        .iter()
-        .any(|it| folded.starts_with(it));
-    classes.raise(
-        Class::SystemFile,
-        (in_project.is_none() && (is_system || is_start_up || folded.contains("/.ssh/"))).into(),
-    );
+    classes.raise(Class::SystemFile, (in_project.is_none() && is_system_file(folded, place)).into());
     if !access.mode.removes() {
         return;
     }
@@ -221,6 +217,17 @@ fn classify_change(path: &str, folded: &str, access: &Access, place: &Place, cla
         let is_repository = own_part.split('/').any(|name| name == ".git") && !name.ends_with(".lock");
         classes.raise(Class::DeletedWork, (is_many || is_foreign || is_repository).into());
     }
+}
+
+fn is_system_file(folded: &str, place: &Place) -> bool {
+    const START_UP: &str = ".bashrc .bash_profile .bash_login .profile .zshrc .zshenv .zprofile .zlogin .config/fish \
+        .config/autostart library/launchagents";
+    const SYSTEM: &str = "/etc/ /private/etc/ /boot/ /bin/ /sbin/ /usr/bin/ /usr/sbin/ /proc/sys /system/ \
+        /library/launch /c/windows/";
+    let is_start_up = |rest: &str| pieces(START_UP, b' ').any(|place| beneath(rest, place).is_some());
+    beneath(folded, &fold(&place.home)).is_some_and(is_start_up)
+        || pieces(SYSTEM, b' ').any(|start| folded.starts_with(start))
+        || (folded.contains("/.ssh/") && !folded.ends_with("/known_hosts"))
 }
 
 /// A root, a system folder, or a home folder.
@@ -250,7 +257,7 @@ fn is_disposable(path: &str, in_project: Option<&str>, access: &Access, place: &
             .map(fold)
             .any(|name| listed!(DISPOSABLE_FOLDERS, &name) && !listed!(SOMETIMES_SOURCES, &name))
     };
-    if let Some(rest) = in_project {
+    if let Some(rest) = in_project.or_else(|| beneath(path, REMOTE_FOLDER)) {
         return !rest.is_empty() && !has_unknown(rest) && (holds_a_cache(rest) || is_disposable_name(name));
     }
     let holds_work = [&place.base, &place.home].iter().any(|folder| nesting(path, folder).is_some());
@@ -263,7 +270,7 @@ fn is_disposable(path: &str, in_project: Option<&str>, access: &Access, place: &
             ".cache/",
             "Library/Caches/",
             "Library/Developer/Xcode/DerivedData",
-            ".npm/_cacache",
+            ".npm/_",
             ".gradle/caches",
             "appdata/local/temp/",
         ]

@@ -8,6 +8,8 @@ use crate::{Call, Disk, Source, Surroundings};
 /// Stand-ins for folders that the caller did not name.
 const SOME_FOLDER: &str = "/<folder>";
 const SOME_HOME: &str = "/home/<user>";
+/// Where a command starts on another machine or in a container.
+pub const REMOTE_FOLDER: &str = "/<elsewhere>";
 const MAX_LINKS: usize = 40;
 /// Longer than any path that a system accepts.
 const MAX_PATH_BYTES: usize = 32 * 1024;

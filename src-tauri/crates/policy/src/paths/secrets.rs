@@ -1,6 +1,6 @@
 //! Which files and variables hold credentials.
 
-use crate::arg::{has_marker, is_marker};
+use crate::arg::{GLOB_SET, has_marker, is_marker};
 use crate::truth::Truth;
 use crate::wildcard::{could_be, fixed_ends, fold, matches, overlap};
 use crate::words::{listed, pieces};
@@ -21,15 +21,17 @@ const NAMES: &str = ".env .envrc .flaskenv .dev.vars .netrc _netrc .npmrc .pypir
     .terraformrc terraform.rc .databrickscfg .sentryclirc .authinfo .authinfo.gpg .msmtprc .fetchmailrc \
     .smbcredentials .secrets .secret .token .credentials .credentials.json credentials.tfrc.json auth.json \
     kubeconfig wp-config.php local.settings.json key.properties keystore.properties signing.properties \
-    rclone.conf wallet.dat logins.json key3.db key4.db cookies.sqlite .bash_history .zsh_history \
+    secrets.sh credentials.sh .renviron .ftpconfig sftp.json cypress.env.json deploy_key deploy-key private.asc \
+    kaggle.json clouds.yaml rclone.conf wallet.dat logins.json key3.db key4.db cookies.sqlite .bash_history .zsh_history \
     .psql_history .mysql_history .python_history .node_repl_history fish_history .claude.json";
 const NAME_PATTERNS: &str = ".env.* .env-* .env_* .envrc.* .dev.vars.* id_rsa* id_dsa* id_ecdsa* id_ed25519* \
-    ssh_host_*_key *.tfstate.* *.tfvars.json client_secret*.json *service*account*.json \
-    *firebase-adminsdk*.json *-key.json *_key.json *_rsa *_ed25519 kubeconfig.*";
+    ssh_host_*_key *.tfstate.* *.tfvars.json client_secret*.json *service*account*.json *firebase-adminsdk*.json \
+    *-key.json *_key.json *_rsa *_ed25519 *_ecdsa *_deploy_key *.env.local *.env.production kubeconfig.*";
 const ENDINGS: &str = "env pem key p12 pfx p8 pkcs12 jks keystore ppk kdbx keytab ovpn tfstate tfvars \
     kubeconfig keychain keychain-db secret secrets token publishsettings";
 /// A word of the name, in a file with no ending or one of `DATA_ENDINGS`.
-const STEMS: &str = "secret secrets credential credentials creds password passwords apikey apikeys token";
+const STEMS: &str = "secret secrets credential credentials creds password passwords apikey apikeys token \
+    privatekey privkey secretkey clientsecret accesstoken keypair";
 const DATA_ENDINGS: &str = "json yml yaml toml ini cfg conf txt csv xml properties enc db plist";
 const FOLDERS: &str =
     ".ssh .aws .azure .gnupg .kube .oci .password-store .secrets secrets keychains keyrings";
@@ -39,15 +41,20 @@ const PLACES: &str = "/.docker/config.json/ /.config/gcloud/ /.config/gh/ /.conf
     /.config/configstore/ /.config/netlify/ /.config/.wrangler/ /.config/containers/auth.json/ /.fly/config.yml/ \
     /.config/google-chrome/ /.config/chromium/ /.mozilla/firefox/ /google/chrome/ /.m2/settings.xml/ \
     /.m2/settings-security.xml/ /.gradle/gradle.properties/ /.bundle/config/ /.nuget/nuget/nuget.config/ \
+    /.config/pip/pip.conf/ /.config/pypoetry/auth.toml/ /.config/helm/registry/ /.config/argocd/ /.config/ngrok/ \
+    /.config/solana/ /.dbt/profiles.yml/ /.snowsql/config/ /.snowflake/ /.railway/config.json/ /.wrangler/config/ \
+    /.subversion/auth/ /.mc/config.json/ /.cloudflared/ \
     /.hex/hex.config/ /.gemini/oauth_creds.json/ /.microsoft/usersecrets/ /etc/shadow/ /etc/gshadow/ \
     /etc/master.passwd/ /etc/ssl/private/ /etc/kubernetes/ /etc/wireguard/ /etc/rancher/k3s/k3s.yaml/";
 /// Words that mark a file as a pattern to copy from.
 const TEMPLATE_WORDS: &str = "example examples sample template tmpl tpl dist defaults schema pub";
+/// A file with one of these in its name is about credentials, or no such thing, and holds none.
+const TOPICS: &str = "password-reset. reset-password. forgot-password. design-token. secret-scan";
 const PUBLIC_WORDS: &str = "public cert certificate fullchain chain ca cacert bundle";
-/// Folders of translations, where `auth.json` and `password.json` are wording.
-const WORDING_FOLDERS: &str = "locales locale i18n lang translations messages";
-const CODE_ENDINGS: &str =
-    "rs go py js mjs cjs ts tsx jsx rb java kt cs c h cc cpp hpp swift php ex exs scala md rst html tf";
+/// Folders of translations and screens, where `auth.json` and `password.xml` are wording.
+const WORDING_FOLDERS: &str = "locales locale i18n lang translations messages layout drawable";
+const CODE_ENDINGS: &str = "rs go py js mjs cjs ts tsx jsx rb java kt cs c h cc cpp hpp swift php ex exs scala \
+    md rst html tf vue svelte astro dart lua zig sol proto css scss mdx";
 /// What a glob is tried against when the folder cannot be listed.
 const TYPICAL_NAMES: &str = ".env .env.local .env.production .envrc .netrc .npmrc .pypirc .pgpass .git-credentials \
     .ssh .aws id_rsa id_ed25519 server.pem server.key credentials.json secrets.yaml terraform.tfstate";
@@ -79,7 +86,15 @@ fn is_secret_name(name: &str) -> bool {
             && (ending == "pem" || name.contains("pub"))
             && !name.contains("priv")
     };
-    is_secret && !words().any(|word| listed!(TEMPLATE_WORDS, word)) && !is_public()
+    // In `example.com.key` and `pub-sub-credentials.json`, the word is part of something's name.
+    let is_template = || {
+        words().rev().take(2).any(|word| listed!(TEMPLATE_WORDS, word))
+            || (!listed!("pem key p12 pfx", ending)
+                && words().any(|word| listed!("example sample template", word)))
+    };
+    let is_about_secrets =
+        || is_data && TOPICS.split(' ').any(|topic| name.replace('_', "-").contains(topic));
+    is_secret && !is_template() && !is_public() && !is_about_secrets()
 }
 
 /// Whether a file at this path may hold credentials. `path` may be a folder, or have wildcards in it.
@@ -93,7 +108,8 @@ pub fn secrecy(path: &str) -> Truth {
     });
     let is_public = name.ends_with(".pub") || name == "known_hosts" || name == ".gitkeep";
     let is_wording = || {
-        listed!("json yml yaml", ending(name)) && pieces(folders, b'/').any(|it| listed!(WORDING_FOLDERS, it))
+        listed!("json yml yaml xml", ending(name))
+            && pieces(folders, b'/').any(|it| listed!(WORDING_FOLDERS, it))
     };
     let is_environment = path.starts_with("/proc/") && name == "environ";
     if (in_secret_folder && !is_public)
@@ -119,6 +135,13 @@ pub fn secrecy(path: &str) -> Truth {
 
 /// Doubt for a glob that aims at a secret (`.en?`), and less for one that merely fits it (`*`).
 fn glob_secrecy(segment: &str) -> Truth {
+    // `[slug]` is one letter, or itself.
+    if segment
+        .strip_prefix(GLOB_SET)
+        .is_some_and(|set| !has_marker(set) && set.find(']').map(|at| at + 1) == Some(set.len()))
+    {
+        return Truth::No;
+    }
     let (start, end) = fixed_ends(segment, is_marker);
     let is_aimed = start.starts_with('.') || start.len() > 2 || (end.len() > 2 && !end.starts_with('.'));
     let spelled: String = segment.chars().filter(|c| !is_marker(*c) && *c != ']').collect();
@@ -149,9 +172,13 @@ pub fn is_secret_word(text: &str) -> bool {
 }
 
 pub fn is_secret_variable(name: &str) -> bool {
+    let last = name.rsplit('_').next().unwrap_or(name);
     let tells_where =
-        listed!("PATH FILE DIR ID NAME COUNT LIMIT SOCK", name.rsplit('_').next().unwrap_or(name));
-    name.contains(char::is_uppercase) && is_secret_word(name) && !tells_where
+        listed!("PATH FILE DIR ID NAME COUNT LIMIT SOCK TTL RATE TYPE LENGTH SIZE ENDPOINT", last);
+    let (start, _) = name.split_once('_').unwrap_or_default();
+    let is_login = listed!("PWD AUTH", last) && !start.is_empty()
+        || (listed!("URL URI", last) && listed!("DB PG POSTGRES MYSQL MONGO MONGODB AMQP", start));
+    is_login || (name.contains(char::is_uppercase) && is_secret_word(name) && !tells_where)
 }
 
 /// Whether a search for this text is after credentials. `key` and `token` are everyday words in code.

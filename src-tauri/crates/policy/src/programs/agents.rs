@@ -52,8 +52,7 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
             if let Some(at) =
                 call.args.iter().position(|arg| arg.text == "--").filter(|_| call.word(0) == "mcp")
             {
-                let (args, scrutiny) = (call.args[at + 1..].to_vec(), super::Scrutiny::Judged);
-                found.uses.push(super::Use::Command { assignments: Vec::new(), args, at: at + 1, scrutiny });
+                found.command(call.args[at + 1..].to_vec(), at + 1, super::Scrutiny::Judged);
             }
             return true;
         }

@@ -1,6 +1,6 @@
 //! What can be gleaned from words and code that Sayso does not understand.
 
-use super::{Findings, Use};
+use super::{Findings, Invocation, Use};
 use crate::arg::{Arg, UNKNOWN};
 use crate::paths::Mode;
 use crate::words::listed;
@@ -9,8 +9,9 @@ const MAX_PATH_LENGTH: usize = 1024;
 /// After these, a file is used or left out, and its content is not shown.
 const USING_FLAGS: &str = "--env-file --envfile --env_file --dotenv --kubeconfig --key --key-file --keyfile --cert \
     --cacert --identity --identity-file --private-key --ssl-keyfile --ssl-certfile --vault-password-file -var-file \
-    -state -keystore -keyout -out -key -CAfile -backend-config";
-const LEAVING_FLAGS: &str = "--exclude --ignore --ignore-pattern -m --message --title --body --description --jq -q --query -target -run -k";
+    -state -keystore -keyout -out -key -CAfile -backend-config --secret";
+const LEAVING_FLAGS: &str = "--exclude --ignore --ignore-pattern -m --message --title --body --description --jq \
+    -q --query -target -run -k";
 
 const OUTPUT_FLAGS: &str = "-o -out --out --output --outfile --out-file --output-file";
 /// With these, a formatter or linter changes the files that it is given.
@@ -68,6 +69,26 @@ pub fn note_mentions(args: &[Arg], found: &mut Findings) {
     }
 }
 
+/// Editors, and formatters that change their operands under a short flag or none.
+pub fn note_rewriting(call: Invocation, found: &mut Findings) {
+    let skipped = match call.program {
+        "prettier" | "goimports" | "gofumpt" | "shfmt" if call.has("-w") => 0,
+        "clang-format" | "swift-format" | "yapf" | "autopep8" if call.has("-i") => 0,
+        "rubocop" if call.has("-a -A --autocorrect") => 0,
+        "black" | "isort" | "rustfmt" | "vi" | "vim" | "nvim" | "nano" | "emacs" | "ed" | "ex" => 0,
+        "ruff" if call.word(0) == "format" => 1,
+        "sd" => 2,
+        _ => return,
+    };
+    if call.has("--check --check-only --diff --preview -R") {
+        return;
+    }
+    let is_value =
+        |at: usize| at > 0 && listed!("-c --config --config-path --style --exclude", call.word(at - 1));
+    let operands = call.args.iter().enumerate().filter(|(at, arg)| !arg.is_flag() && !is_value(*at));
+    found.uses.extend(operands.skip(skipped).map(|(_, file)| Use::Glimpse(file.clone(), Mode::Write)));
+}
+
 /// The string literals of a program in any common language, with those inside them.
 pub fn strings_in(code: &str) -> Vec<&str> {
     let mut strings = Vec::new();
@@ -87,17 +108,21 @@ pub fn strings_in(code: &str) -> Vec<&str> {
 pub fn prints_environment(code: &str) -> bool {
     let prints = |source: &&str| {
         code.match_indices(*source).any(|(at, _)| {
-            let before = code[..at].trim_end_matches("dict(").trim_end_matches(['(', ' ']);
+            let wrappers = ["dict(", "json.dumps(", "JSON.stringify("];
+            let before = wrappers.iter().fold(&code[..at], |code, call| code.trim_end_matches(call));
+            let before = before.trim_end_matches(['(', ' ']);
             let after = code[at + source.len()..]
                 .trim_start_matches(".get")
                 .trim_start_matches(['.', '[', '(', '{', '"', '\'']);
             let name = after.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
-            let is_printed = before.is_empty()
-                || ["print", "log", "puts", " in"].iter().any(|verb| before.ends_with(verb));
+            let is_printed = listed!("p pp", before)
+                || before.is_empty()
+                || ["print", "print_r", "log", "puts", " in"].iter().any(|verb| before.ends_with(verb));
             is_printed
                 && ((name.is_empty() && (!before.ends_with(" in") || code.contains("for")))
                     || crate::paths::is_secret_variable(name))
         })
     };
-    ["os.environ", "os.getenv", "process.env", "ENVIRON", "ENV"].iter().any(prints)
+    ["os.environ", "os.getenv", "process.env", "ENVIRON", "ENV", "getenv"].iter().any(prints)
+        || (code.contains("%ENV") && code.contains("print"))
 }

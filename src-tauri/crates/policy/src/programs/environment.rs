@@ -1,6 +1,6 @@
 //! Variables, and the commands that print text or test it.
 
-use super::{Findings, Invocation, Use};
+use super::{EVALUATED, Findings, Invocation, Use};
 use crate::arg::{Arg, Origin, UNKNOWN};
 use crate::class::Class;
 use crate::paths::{Mode, is_secret_word};
@@ -38,7 +38,7 @@ pub fn is_own_variable(name: &str) -> bool {
 }
 
 pub fn study(call: Invocation, found: &mut Findings) -> bool {
-    let tells_environment = call.args.iter().any(|arg| arg.origin.environment);
+    let tells_environment = call.tells_environment();
     match call.program {
         "echo" | "printf" | "write-output" | "write-host" => {
             let format =
@@ -62,13 +62,13 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
                 (call.args.iter().any(|arg| arg.origin.secret) && !call.is_captured).into(),
             );
             found.list_globs(call.args);
-            let is_literal = |arg: &Arg| !arg.text.contains(['\\', '%']);
-            if call.is_captured && !call.word(0).starts_with('-') && call.args.iter().all(is_literal) {
-                found.output = super::wrappers::joined(call.args.iter());
-            }
+            found.output = call.is_captured.then(|| printed(call)).flatten();
         }
         "test" | "[" | "[[" => test(call, tells_environment, found),
-        "printenv" if call.args.iter().any(|arg| !arg.is_flag()) => {
+        "printenv" | "declare"
+            if (call.program == "printenv" || call.word(0) == "-p")
+                && call.args.iter().any(|arg| !arg.is_flag()) =>
+        {
             found.classes.raise(
                 Class::PrintsSecret,
                 call.args.iter().any(|arg| crate::paths::is_secret_variable(&arg.text)).into(),
@@ -103,6 +103,18 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
     true
 }
 
+/// What `echo` or `printf` prints. With options, escapes or a format, only the gist of it is known.
+fn printed(call: Invocation) -> Option<Arg> {
+    let is_literal = !call.word(0).starts_with('-')
+        && (call.program != "printf" || call.args.len() == 1)
+        && call.args.iter().all(|arg| !arg.text.contains(['\\', '%']));
+    let text = super::wrappers::joined(call.args.iter().skip_while(|arg| arg.is_flag()))?;
+    if is_literal {
+        return Some(text);
+    }
+    Some(text.with_text(format!("{UNKNOWN}\n{}\n{UNKNOWN}", text.text.replace("\\n", "\n"))))
+}
+
 fn print_environment(call: Invocation, found: &mut Findings) {
     found.classes.raise(Class::PrintsSecret, (!call.is_captured).into());
     let origin = Origin { environment: true, secret: true, download: false };
@@ -111,8 +123,11 @@ fn print_environment(call: Invocation, found: &mut Findings) {
 
 /// Credentials that come down a pipe are printed by a program that passes them on.
 pub fn follow_secrets(call: Invocation, found: &mut Findings) {
-    const PASSING_ON: &str =
-        "cat sort uniq head tail tee less more base64 xxd od rev tr sed awk grep egrep rg curl nc";
+    const PASSING_ON: &str = "cat sort uniq head tail tee less more base64 xxd od rev tr sed awk grep egrep rg cut nl \
+        column paste pbcopy xclip curl nc";
+    /// Variables with one of these in their names often hold a login.
+    const SERVICES: &str = "aws api auth .* anthropic openai claude gemini stripe github gh gitlab azure google gcp \
+        database postgres mysql mongo redis db slack twilio supabase sentry npm";
     let Some(input) = call.stdin.filter(|input| input.origin.secret && listed!(PASSING_ON, call.program))
     else {
         return;
@@ -123,9 +138,17 @@ pub fn follow_secrets(call: Invocation, found: &mut Findings) {
         && patterns.all(|pattern| {
             pattern.text.len() > 1
                 && !is_secret_word(&pattern.text)
-                && !listed!("aws api auth .*", &pattern.text.to_lowercase())
+                && !pattern
+                    .text
+                    .to_lowercase()
+                    .split(['|', '\\', '(', ')', '^'])
+                    .any(|word| listed!(SERVICES, word.trim_end_matches('_')))
         });
-    if picks_harmless_lines {
+    let hides_values = match call.program {
+        "cut" => call.args.iter().map(|arg| &*arg.text).collect::<String>() == "-d=-f1",
+        _ => call.program.ends_with("grep") && call.has("-q -c -qi -iq -ci -ic"),
+    };
+    if picks_harmless_lines || hides_values {
         return;
     }
     found.classes.raise(Class::PrintsSecret, (!call.is_captured || listed!("curl nc", call.program)).into());
@@ -154,7 +177,7 @@ fn test(call: Invocation, tells_environment: bool, found: &mut Findings) {
                 && listed!("-eq -ne -lt -le -gt -ge", &arg.text)
                 && !(is_number(at - 1) && is_number(at + 1)));
         if is_evaluated {
-            found.uses.push(Use::Opaque("bash evaluates this text, which can run commands"));
+            found.uses.push(Use::Opaque(EVALUATED));
         }
         is_plain &= call.program == "[["
             || !(arg.splits || (!arg.is_exact() && before.is_some_and(|it| !it.is_exact())));

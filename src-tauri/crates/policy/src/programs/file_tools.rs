@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::flags::Parsed;
 use super::{Findings, Invocation};
-use crate::arg::Arg;
+use crate::arg::{Arg, readable};
 use crate::paths::{Mode, Search};
+use crate::wildcard::fold;
 use crate::words::listed;
 
 const MAX_DESTINATION_BYTES: usize = 1024;
@@ -39,11 +40,12 @@ fn table(program: &str) -> Option<(Operands, &'static str)> {
     Some(match program {
         "cat" => (
             Read,
-            "-AbeEnstTuv --number --number-nonblank --squeeze-blank --show-all --show-ends --show-tabs",
+            "-AbeEnstTuv --number --number-nonblank --squeeze-blank --show-all --show-ends --show-tabs \
+            --show-nonprinting",
         ),
         "head" => (Read, "-9qvz -nc= --lines= --bytes= --quiet --silent --verbose"),
         "tail" => (Read, "-9qvzrfF -nc= --lines= --bytes= --quiet --silent --verbose --follow?"),
-        "wc" => (Read, "-clmwL --lines --words --bytes --chars --max-line-length --files0-from%"),
+        "wc" => (Read, "-clmwL --lines --words --bytes --chars --max-line-length --total= --files0-from%"),
         "nl" => (Read, "-p -bdfhilnsvw= --body-numbering= --number-width="),
         "tac" => (Read, "-br -s="),
         "rev" | "sum" | "tsort" => (Read, ""),
@@ -69,6 +71,7 @@ fn table(program: &str) -> Option<(Operands, &'static str)> {
         "sort" => (
             Read,
             "-bdfghiMnRrVcCmsuz -ktS= -o> -T> --reverse --unique --numeric-sort --human-numeric-sort \
+            --general-numeric-sort --zero-terminated --ignore-leading-blanks --dictionary-order --month-sort \
             --version-sort --ignore-case --stable --check? --key= --field-separator= --output> --temporary-directory> \
             --compress-program! --files0-from% --random-source<",
         ),
@@ -86,13 +89,30 @@ fn table(program: &str) -> Option<(Operands, &'static str)> {
         "ls" | "dir" => (
             ListHere,
             "-1aAbBcCdfFgGhHiklmnoOpqQrRsStTuUvxXZe -Iw= --all --almost-all --color? --classify --directory \
-            --human-readable --recursive --reverse --size --inode --full-time --group-directories-first --sort= --time= \
-            --time-style= --ignore= --hide= --format=",
+            --human-readable --recursive --reverse --size --inode --full-time --group-directories-first --sort= \
+            --time= --time-style= --ignore= --hide= --format= --no-group --literal --si --numeric-uid-gid \
+            --block-size= --indicator-style=",
         ),
+        "eza" | "exa" | "lsd" => (
+            ListHere,
+            "-1aAlhRTFdrgiS -LI= --all --long --tree --recursive --oneline --header --git-ignore \
+            --group-directories-first --icons? --color? --level= --depth= --sort= --ignore-glob=",
+        ),
+        "tokei" => (ListHere, "-fC -tes= --files --compact --hidden --types= --exclude= --sort="),
+        "nm" => (
+            Read,
+            "-aCDgnpSuU --demangle? --dynamic --defined-only --extern-only --undefined-only --size-sort",
+        ),
+        "objdump" => (Read, "-CdDfhprRtTx -jM= --demangle? --disassemble? --no-show-raw-insn --section="),
+        "readelf" => {
+            (Read, "-aAdehlnrsSVW --all --wide --dynamic --symbols --dyn-syms --sections --file-header")
+        }
+        "size" => (Read, "-ABdtx"),
+        "zipinfo" => (Read, "-12hlmst"),
         "tree" => (
             ListHere,
             "-adfFiCnpugshDtrvUJXAQN -LIP= -o> -Rl# --dirsfirst --noreport --prune --gitignore --du \
-            --charset= --filelimit= --matchdirs",
+            --filesfirst --sort= --charset= --filelimit= --matchdirs",
         ),
         "du" => (
             ListHere,
@@ -129,7 +149,7 @@ fn table(program: &str) -> Option<(Operands, &'static str)> {
         "gzip" | "gunzip" | "bzip2" | "bunzip2" | "xz" | "unxz" | "zstd" | "dos2unix" | "unix2dos" => {
             (Convert, "-9cdfkrtv -o> --stdout --recursive")
         }
-        "rm" => (Delete, "-rRfdiIvP --recursive --force"),
+        "rm" | "grm" => (Delete, "-rRfdiIvP --recursive --force"),
         "shred" | "srm" => (Delete, "-fuvzr -ns="),
         "rimraf" | "del-cli" | "unlink" => (Delete, ""),
         "cp" | "install" | "ditto" | "copy-item" => (
@@ -146,9 +166,9 @@ fn table(program: &str) -> Option<(Operands, &'static str)> {
 
 /// Programs that, asked for their version, run nothing of the project's.
 pub fn only_tells_its_version(call: Invocation) -> bool {
-    const PROGRAMS: &str = "git node npm deno bun python python3 pip pip3 uv ruby gem perl php java javac dotnet rustc cargo \
-        rustup gcc g++ cc clang make cmake ninja docker gh jq rg tsc swift elixir erl ghc zig lua bash zsh psql sqlite3 \
-        curl sayso";
+    const PROGRAMS: &str = "git node npm deno bun python python3 pip pip3 uv ruby gem perl php java javac dotnet \
+        rustc cargo rustup gcc g++ cc clang make cmake ninja docker gh jq rg tsc swift elixir erl ghc zig lua \
+        bash zsh psql sqlite3 curl sayso";
     match (call.args.len(), call.word(0)) {
         (1, "--version") => listed!(PROGRAMS, call.program),
         (1, "version") => listed!("go git zig", call.program),
@@ -160,14 +180,16 @@ pub fn only_tells_its_version(call: Invocation) -> bool {
 }
 
 pub fn study(call: Invocation, found: &mut Findings) -> bool {
-    let Some((operands, flags)) = table(call.program) else { return study_irregular(call, found) };
+    let is_cmd_rmdir = call.program == "rmdir" && call.has("/s /S //s");
+    let Some((operands, flags)) = table(call.program).filter(|_| !is_cmd_rmdir) else {
+        return study_irregular(call, found);
+    };
     let parsed = Parsed::new(call.args, &[flags]);
     parsed.report(found);
     let files = parsed.operands.as_slice();
     let is_recursive = parsed.has("r R a recursive archive") || listed!("rimraf del-cli ditto", call.program);
-    let whole = || Arc::new(Search::everything());
     let each = |found: &mut Findings, files: &[&Arg], mode, deep: bool| {
-        let search = deep.then(whole);
+        let search = deep.then(Search::whole);
         files.iter().for_each(|file| found.folder(file, mode, search.as_ref()));
     };
     let mut is_harmless = parsed.is_harmless() && !parsed.has_loose_file();
@@ -175,10 +197,9 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
     match operands {
         Operands::None => is_harmless &= files.is_empty(),
         Operands::Text => {
-            let tells_environment = call.args.iter().any(|arg| arg.origin.environment);
             let names_a_path =
                 listed!("which type", call.program) && files.iter().any(|it| it.text.contains('/'));
-            is_harmless = !tells_environment && !names_a_path;
+            is_harmless = !call.tells_environment() && !names_a_path;
             found.list_globs(call.args);
             if let ("which", [program]) = (call.program, call.args) {
                 found.output = super::wrappers::path_of(program);
@@ -203,7 +224,9 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
             }
         }
         Operands::Write if parsed.values("s size").any(|size| size.text == "0") => {
-            each(found, files, Mode::Delete, true)
+            // Emptied, even a single file is lost for good.
+            let content = Arc::new(Search { selective: true, ..Search::everything() });
+            files.iter().for_each(|file| found.folder(file, Mode::Delete, Some(&content)));
         }
         Operands::ReadThenWrite => {
             is_harmless &= files.len() < 2 && files.iter().all(|file| file.is_exact());
@@ -224,6 +247,9 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
             let may_recurse = is_recursive || (files.len() > 1 && files.iter().any(|file| file.splits));
             each(found, files, Mode::Delete, may_recurse);
         }
+        Operands::Copy if call.program == "install" && parsed.has("d") => {
+            each(found, files, Mode::Write, false)
+        }
         Operands::Copy | Operands::Move | Operands::Link => {
             carry(call, &parsed, operands, is_recursive, found)
         }
@@ -232,6 +258,12 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
     found.read_only_if(only_looks && is_harmless);
     if call.program == "cat" && call.args.is_empty() {
         found.output = call.stdin.cloned();
+    } else if matches!(call.program, "sort" | "head" | "tail")
+        && is_harmless
+        && files.is_empty()
+        && !parsed.has("c bytes z zero-terminated")
+    {
+        found.output = super::search::some_lines(call.stdin);
     }
     true
 }
@@ -248,7 +280,7 @@ fn is_read_its_own_way(program: &str, word: &str) -> bool {
             .rev()
             .skip(1)
             .any(|c| "LIP".contains(c)),
-        "strings" => word.starts_with('@'),
+        "strings" | "nm" | "objdump" | "readelf" | "size" => word.starts_with('@'),
         _ => false,
     }
 }
@@ -264,7 +296,7 @@ fn carry(call: Invocation, parsed: &Parsed, kind: Operands, is_recursive: bool, 
             }
             _ => (&here, parsed.operands.as_slice()),
         };
-    let whole = Arc::new(Search::everything());
+    let whole = Search::whole();
     for source in sources {
         found.folder(source, Mode::Read, (is_recursive && kind == Operands::Copy).then_some(&whole));
         // Under another name, the guard would not know the program.
@@ -282,7 +314,7 @@ fn carry(call: Invocation, parsed: &Parsed, kind: Operands, is_recursive: bool, 
 
 /// The destination may be a file, or a folder that the sources land in.
 pub fn write_into(destination: &Arg, sources: &[&Arg], may_be_folders: bool, found: &mut Findings) {
-    let whole = Arc::new(Search::everything());
+    let whole = Search::whole();
     let name_of =
         |source: &Arg| source.text.trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_owned();
     let brings_folders =
@@ -334,7 +366,26 @@ fn study_irregular(call: Invocation, found: &mut Findings) -> bool {
                 }
             }
         }
-        "remove-item" | "del" | "erase" | "rd" => {
+        "test-path" | "get-childitem" | "get-item" => {
+            found.classes.raise(
+                crate::Class::PrintsSecret,
+                call.args.iter().any(|arg| listed!("env: env:* env:/", &fold(&readable(&arg.text)))).into(),
+            );
+            call.args.iter().filter(|arg| !arg.is_flag()).for_each(|arg| found.file(arg, Mode::List));
+        }
+        "robocopy" if call.args.iter().any(|arg| listed!("/mir /purge //mir //purge", &fold(&arg.text))) => {
+            call.args
+                .get(1)
+                .into_iter()
+                .for_each(|it| found.folder(it, Mode::Delete, Some(&Search::whole())));
+            return false;
+        }
+        // It uses the key, and shows nothing of it.
+        "ssh-add" => {
+            call.args.iter().filter(|arg| !arg.is_flag()).for_each(|arg| found.file(arg, Mode::List))
+        }
+        "remove-item" if call.has("-WhatIf -whatif") => {}
+        "remove-item" | "del" | "erase" | "rd" | "rmdir" => {
             let folded = |arg: &Arg| arg.text.to_ascii_lowercase().replace("//", "/");
             let is_switch = |arg: &Arg| arg.is_flag() || listed!("/s /q /f /a /p", &folded(arg));
             let is_recursive = call
@@ -342,7 +393,7 @@ fn study_irregular(call: Invocation, found: &mut Findings) -> bool {
                 .iter()
                 .map(folded)
                 .any(|it| it == "/s" || (it.len() > 1 && "-recurse".starts_with(&it)));
-            let search = is_recursive.then(|| Arc::new(Search::everything()));
+            let search = is_recursive.then(Search::whole);
             call.args
                 .iter()
                 .filter(|arg| !is_switch(arg))

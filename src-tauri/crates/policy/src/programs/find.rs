@@ -10,12 +10,13 @@ use crate::words::listed;
 
 const SWITCHES: &str = "-ls -prune -quit -depth -xdev -mount -daystart -true -false -a -and ( )";
 const SELECTING_SWITCHES: &str = "-empty -readable -writable -executable -nouser -nogroup";
-const TESTS: &str = "-path -ipath -wholename -iwholename -regex -iregex -lname -size -mtime -mmin -atime -amin \
-    -ctime -cmin -newermt -perm -user -group -uid -gid -links -inum";
+const TESTS: &str = "-path -ipath -wholename -iwholename -regex -iregex -lname -ilname -Bmin -Btime -size -mtime \
+    -mmin -atime -amin -ctime -cmin -newermt -perm -user -group -uid -gid -links -inum";
 const OPTIONS: &str = "-type -xtype -maxdepth -mindepth -regextype -printf";
-const FD: &str = "-0HIisgFaplu1 -tedESc= -L# --hidden --no-ignore --unrestricted --ignore-case --case-sensitive --glob \
-    --fixed-strings --absolute-path --full-path --print0 --type= --extension= --max-depth= --min-depth= --exclude= \
-    --size= --color= --max-results= --changed-within= --changed-before= --search-path@ --base-directory~ --ignore-file<";
+const FD: &str = "-0HIisgFaplu1 -tedESc= -L# --hidden --no-ignore --unrestricted --ignore-case --case-sensitive \
+    --glob --fixed-strings --absolute-path --full-path --print0 --type= --extension= --max-depth= --min-depth= \
+    --exclude= --no-ignore-vcs --one-file-system --exact-depth= --size= --color= --max-results= \
+    --changed-within= --changed-before= --search-path@ --base-directory~ --ignore-file<";
 
 pub fn study(call: Invocation, found: &mut Findings) -> bool {
     match call.program {
@@ -100,7 +101,13 @@ fn find(call: Invocation, found: &mut Findings) {
         roots.iter().map(|root| Arg { found: Some(search.clone()), ..root.clone() }).collect();
     roots.iter().for_each(|root| found.file(root, Mode::List));
     if deletes {
-        files.iter().for_each(|file| found.file(file, Mode::Delete));
+        // Nothing is lost with what is empty.
+        let ends = [call.word(at.saturating_sub(2)), call.word(at - 1)];
+        let only_empty = ends == ["-empty", "-delete"]
+            && commands.is_empty()
+            && !call.has("-o -or , ! -not")
+            && call.args.iter().filter(|arg| arg.text == "-delete").count() == 1;
+        files.iter().for_each(|file| found.file(file, if only_empty { Mode::Write } else { Mode::Delete }));
         found.must_spell = Some("-delete");
     }
     if call.args.iter().skip(options + roots.len()).any(|arg| arg.splits) {
@@ -129,7 +136,7 @@ fn run_on(words: &[Arg], at: usize, files: &[Arg], found: &mut Findings) {
         }
     }
     args.extend((files.len() > 16).then(|| Arg::anything((0, 0))));
-    found.uses.push(Use::Command { assignments: Vec::new(), args, at, scrutiny: Scrutiny::Judged });
+    found.command(args, at, Scrutiny::Judged);
 }
 
 fn fd(call: Invocation, found: &mut Findings) {

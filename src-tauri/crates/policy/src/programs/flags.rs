@@ -208,6 +208,7 @@ pub fn same_flags<'a>(program: &str, flag: &'a str) -> impl Iterator<Item = &'st
         "docker" | "podman" => &["-a --all"],
         "curl" => &["-X --request", "-d --data", "-k --insecure", "-T --upload-file", "-F --form"],
         "gh" => &["-X --method"],
+        "kill" | "pkill" | "killall" => &["-9 -KILL -SIGKILL"],
         "sed" => &["-i --in-place"],
         "kubectl" => &["-n --namespace", "-A --all-namespaces", "-o --output"],
         _ => &[],

@@ -1,10 +1,10 @@
 //! Commands that destroy things or print credentials, by program.
 
 use super::{Findings, Invocation};
+use crate::arg::Arg;
 use crate::class::Class::{self, *};
 use crate::runs_wide::{arguments_match, has_flag};
 use crate::truth::Truth;
-use crate::wildcard::fold;
 use crate::words::{listed, pieces};
 
 /// `runs` patterns for the arguments, separated by `; `. A word may list choices, as in `rm|remove`.
@@ -15,10 +15,11 @@ fn hazards(program: &str) -> Hazards {
         "git" => &[
             (
                 DiscardsWork,
-                "reset --hard *; clean *; checkout --force|-B *; switch --force|--discard-changes|-C|--force-create *; \
-                 stash drop|clear *; branch -D|--force *; reflog expire|delete|drop *; gc --prune=now|--prune=all *; prune *; \
-                filter-branch|filter-repo *; update-ref -d *; worktree remove --force *; rm --force *; \
-                submodule deinit --force *; read-tree --reset *; checkout-index --force *",
+                "reset --hard *; clean *; checkout --force|-B *; \
+                switch --force|--discard-changes|-C|--force-create *; stash drop|clear *; branch -D|--force *; \
+                reflog expire|delete|drop *; gc --prune=now|--prune=all *; prune *; filter-branch|filter-repo *; \
+                update-ref -d *; worktree remove --force *; rm --force *; submodule deinit|update --force *; \
+                read-tree --reset *; checkout-index --force *",
             ),
             (RewritesRemote, "push --force|--force-with-lease|--delete|--mirror|--prune *; push * +*|:* *"),
             (PrintsSecret, "credential fill *; credential-* get *"),
@@ -27,13 +28,18 @@ fn hazards(program: &str) -> Hazards {
             (DiscardsWork, "revert|purge|strip|rollback *; update|up|goto --clean|-C *"),
             (RewritesRemote, "push --force|-f *"),
         ],
-        "svn" => &[(DiscardsWork, "revert *; cleanup --remove-unversioned *")],
+        "svn" => &[
+            (DiscardsWork, "revert *; cleanup --remove-unversioned *"),
+            (RewritesRemote, "rm|delete|del *://* *"),
+        ],
+        "p4" => &[(DiscardsWork, "revert|obliterate *")],
+        "bfg" => &[(DiscardsWork, "*")],
         "jj" => &[(DiscardsWork, "abandon|restore *")],
         "gh" | "glab" => &[
             (
                 DeletesData,
-                "repo|release|issue|gist|secret|project|codespace|ssh-key|gpg-key delete *; api --method * DELETE *; \
-                api -XDELETE|--method=DELETE *",
+                "repo|release|issue|gist|secret|variable|label|run|project|codespace|ssh-key|gpg-key delete|delete-asset *; \
+                api --method * DELETE|delete *; api -XDELETE|--method=DELETE *",
             ),
             (RewritesRemote, "repo sync --force *"),
             (PrintsSecret, "auth token *; auth status --show-token|-t *; config get * *token *"),
@@ -42,37 +48,43 @@ fn hazards(program: &str) -> Hazards {
             (
                 DeletesData,
                 "system prune|reset *; volume rm|remove|prune *; container prune *; image prune --all *; \
-                compose down -v|--volumes *; rm -v|--volumes *; stack rm *",
+                compose down|rm -v|--volumes *; rm -v|--volumes *; container rm -v|--volumes *; stack rm *; \
+                machine rm|reset *; swarm leave *",
             ),
             (PrintsSecret, "secret inspect *"),
         ],
-        "docker-compose" | "podman-compose" => &[(DeletesData, "down -v|--volumes *")],
+        "docker-compose" | "podman-compose" => &[(DeletesData, "down|rm -v|--volumes *")],
         "kubectl" | "oc" => &[
             (DeletesData, "delete|drain *; replace --force *; apply --prune *"),
             (
                 PrintsSecret,
-                "get secret|secrets|secret/* --output *; config view --raw|--flatten *; create token *; whoami -t *",
+                "get secret|secrets|secret/*|secrets/*|*,secret|*,secrets|secret,*|secrets,* --output|--template *; \
+                config view --raw|--flatten *; create token *; whoami -t *",
             ),
         ],
         "helm" | "helmfile" => &[(DeletesData, "uninstall|delete|del|un|destroy *")],
         "terraform" | "tofu" | "terragrunt" => &[
             (
                 DeletesData,
-                "destroy|force-unlock *; run-all destroy *; apply -destroy|-auto-approve *; state rm|push *; workspace delete *",
+                "destroy|force-unlock *; run-all|run destroy *; apply -destroy|-auto-approve *; \
+                run-all|run apply -destroy|-auto-approve *; state rm|push *; workspace delete *",
             ),
-            (PrintsSecret, "state pull *"),
+            (PrintsSecret, "state pull *; output -json; output * *password*|*secret*|*token*|*_key *"),
         ],
         "pulumi" => {
             &[(DeletesData, "destroy|down *; stack rm *; state delete *"), (PrintsSecret, "--show-secrets *")]
         }
-        "cdk" | "cdktf" | "vagrant" | "sam" | "serverless" | "sls" | "sst" | "eksctl" | "minikube"
-        | "kind" | "azd" | "virsh" | "multipass" | "colima" => {
-            &[(DeletesData, "destroy|delete|remove|down|undefine *")]
-        }
-        "aws" => &[
+        "kubeadm" => &[(DeletesData, "reset *")],
+        "istioctl" => &[(DeletesData, "uninstall *")],
+        "nomad" => &[(DeletesData, "* -purge *")],
+        "cdk" | "aws-cdk" | "cdktf" | "skaffold" | "amplify" | "eb" | "kops" | "vagrant" | "sam"
+        | "serverless" | "sls" | "sst" | "eksctl" | "minikube" | "kind" | "azd" | "virsh" | "multipass"
+        | "colima" => &[(DeletesData, "destroy|delete|remove|down|undefine|terminate *")],
+        "aws" | "awslocal" => &[
             (
                 DeletesData,
-                "s3 rm|rb *; s3 sync --delete *; * delete-*|terminate-*|purge-*|batch-delete-*|schedule-key-deletion *",
+                "s3 rm|rb *; s3 sync --delete *; \
+                ** delete-*|terminate-*|purge-*|deregister-image|batch-delete-*|schedule-key-deletion *",
             ),
             (
                 PrintsSecret,
@@ -82,46 +94,70 @@ fn hazards(program: &str) -> Hazards {
             ),
         ],
         "gcloud" | "gsutil" | "bq" => &[
-            (DeletesData, "* delete|destroy|rm|rb *; rsync -d *"),
+            (
+                DeletesData,
+                "* delete|destroy|rm|rb *; rsync -d *; * rsync --delete-unmatched-destination-objects *",
+            ),
             (PrintsSecret, "auth * print-*-token *; secrets versions access *"),
         ],
         "az" => &[
             (DeletesData, "* delete|delete-batch|purge *"),
-            (PrintsSecret, "account get-access-token *; keyvault secret show|download *; * keys list *"),
+            (
+                PrintsSecret,
+                "account get-access-token *; keyvault secret show|download *; * keys list *; \
+                * show-connection-string|create-for-rbac *; * credential show|reset *",
+            ),
         ],
         "doctl" | "hcloud" | "linode-cli" | "fly" | "flyctl" | "railway" | "wrangler" | "turso"
-        | "neonctl" | "pscale" | "argocd" | "flux" | "vercel" | "netlify" | "heroku" | "firebase" => &[
-            (DeletesData, "* delete|destroy|remove|rm|*:delete|*:destroy|pg:reset *"),
-            (PrintsSecret, "auth token *; auth:token|config:get|env:get *; config"),
+        | "neonctl" | "pscale" | "argocd" | "flux" | "vercel" | "netlify" | "heroku" | "firebase" | "k3d"
+        | "velero" | "azcopy" | "oci" | "openstack" | "ibmcloud" | "scw" | "consul" | "influx" | "rpk" => &[
+            (DeletesData, "* delete|destroy|remove|rm|*:delete|*:destroy|pg:reset *; uninstall *"),
+            (
+                PrintsSecret,
+                "auth token *; auth:token|config:get|env:get|env:list *; config; config -a|--app; variables",
+            ),
         ],
         "rclone" | "mc" | "s3cmd" | "restic" | "borg" => {
             &[(DeletesData, "delete|purge|sync|rm|rb|del|forget|prune *")]
         }
-        "supabase" => &[(DeletesData, "db reset *; projects delete *")],
+        "supabase" => &[(DeletesData, "db reset *; projects delete *; stop --no-backup *")],
         "prisma" => &[(DeletesData, "migrate reset *; db push --force-reset|--accept-data-loss *")],
-        "rails" | "rake" | "sequelize" | "sequelize-cli" | "typeorm" | "artisan" | "console" => &[
+        "drizzle-kit" => &[(DeletesData, "push --force *")],
+        "knex" => &[(DeletesData, "migrate:rollback --all *")],
+        "wp" => &[(DeletesData, "db reset|drop|clean *; site empty *")],
+        "mvn" | "mvnw" | "gradle" | "gradlew" => {
+            &[(DeletesData, "* flyway:clean|*flywayClean|liquibase:dropAll|dropAll *")]
+        }
+        "rails" | "rake" | "sequelize" | "sequelize-cli" | "typeorm" | "mikro-orm" | "artisan"
+        | "console" | "ace" | "drush" => &[
             (
                 DeletesData,
                 "* db:drop*|db:reset|db:purge*|db:truncate_all|db:migrate:reset|db:schema:load|db:wipe|\
+                db:seed:replant|db:migrate:undo:all|migration:fresh|migration:reset|migration:refresh|sql-drop|sql:drop|\
                 migrate:fresh|migrate:reset|migrate:refresh|*schema:drop|*database:drop *",
             ),
             (PrintsSecret, "credentials:show *"),
         ],
-        "manage.py" | "django-admin" => &[(DeletesData, "flush|reset_db *; migrate * zero *")],
-        "mix" => &[(DeletesData, "ecto.drop|ecto.reset *")],
-        "alembic" => &[(DeletesData, "downgrade base *")],
-        "dotnet" => &[(DeletesData, "ef database drop *"), (PrintsSecret, "user-secrets list *")],
-        "diesel" | "sqlx" | "dbmate" | "flyway" | "liquibase" | "mysqladmin" => {
-            &[(DeletesData, "* drop|reset|clean|drop-all|dropAll *")]
-        }
-        "dropdb" | "dropuser" => &[(DeletesData, "*")],
+        "manage.py" | "django-admin" | "django" => &[(DeletesData, "flush|reset_db *; migrate * zero *")],
+        "mix" => &[(DeletesData, "ecto.drop|ecto.reset *; do * ecto.drop*|ecto.reset* *")],
+        "alembic" | "flask" => &[(DeletesData, "* downgrade base *")],
+        "dotnet-ef" => &[(DeletesData, "database drop *; database update 0 *")],
+        "dotnet" => &[
+            (DeletesData, "ef database drop *; ef database update 0 *; nuget delete *"),
+            (PrintsSecret, "user-secrets list *"),
+        ],
+        "diesel" | "sqlx" | "dbmate" | "flyway" | "liquibase" | "mysqladmin" | "migrate" | "goose"
+        | "atlas" => &[(DeletesData, "* drop|reset|clean|drop-all|dropAll *")],
+        "rabbitmqctl" => &[(DeletesData, "reset|force_reset|purge_queue|delete_* *")],
+        "dropdb" | "dropuser" | "pg_dropcluster" => &[(DeletesData, "*")],
         "kafka-topics" | "kafka-topics.sh" | "mongorestore" | "pg_restore" => {
             &[(DeletesData, "--delete|--drop|--clean *")]
         }
         "etcdctl" => &[(DeletesData, "del *")],
-        "npm" | "pnpm" | "yarn" => {
-            &[(DeletesData, "unpublish *"), (PrintsSecret, "token create *; config get *_auth*|*Token* *")]
-        }
+        "npm" | "pnpm" | "yarn" | "bun" => &[
+            (DeletesData, "unpublish|db:reset|db:drop|db:wipe *; run db:reset|db:drop|db:wipe *"),
+            (PrintsSecret, "token create *; config get *_auth*|*Token* *"),
+        ],
         "cargo" | "gem" => &[(DeletesData, "yank *")],
         "deno" => &[(RunsDownload, "run http://*|https://* *")],
         "crontab" => &[(DeletesData, "-r *")],
@@ -137,20 +173,24 @@ fn hazards(program: &str) -> Hazards {
             &[(PrintsSecret, "find-generic-password|find-internet-password|dump-keychain|export *")]
         }
         "doppler" | "infisical" => &[(PrintsSecret, "secrets|export *")],
-        "sops" | "ansible-vault" => &[(PrintsSecret, "-d|--decrypt *; decrypt|view *")],
+        "sops" | "ansible-vault" | "age" => &[(PrintsSecret, "-d|--decrypt *; decrypt|view *")],
         "gpg" | "gpg2" => &[
-            (PrintsSecret, "--export-secret-keys|--export-secret-subkeys *"),
+            (PrintsSecret, "-d|--decrypt|--export-secret-keys|--export-secret-subkeys *"),
             (DeletesData, "--delete-secret-keys *"),
         ],
+        _ if program.starts_with("docker-credential-") => &[(PrintsSecret, "get *")],
         "shred" => &[(DiscardsWork, "*")],
         "shutdown" | "reboot" | "halt" | "poweroff" | "stop-computer" | "restart-computer" | "userdel"
-        | "deluser" => &[(HarmsSystem, "*")],
+        | "deluser" | "passwd" | "chpasswd" | "visudo" => &[(HarmsSystem, "*")],
         "systemctl" => &[(HarmsSystem, "poweroff|reboot|halt|kexec|rescue|emergency *")],
         "init" | "telinit" => &[(HarmsSystem, "0|1|6")],
         "iptables" | "ip6tables" => &[(HarmsSystem, "-F|--flush *")],
-        "csrutil" | "ufw" => &[(HarmsSystem, "disable|reset *")],
+        "csrutil" | "ufw" | "nft" => &[(HarmsSystem, "disable|reset|flush *")],
+        "spctl" => &[(HarmsSystem, "--master-disable|--global-disable *")],
+        "setenforce" => &[(HarmsSystem, "0")],
+        "reg" => &[(HarmsSystem, "delete *")],
         "chmod" | "chown" | "chgrp" => {
-            &[(HarmsSystem, "--recursive * /|~|/etc|/usr|/var|/bin|/home|/Users|777 *")]
+            &[(HarmsSystem, "--recursive * /|~|/etc|/usr|/usr/local|/var|/bin|/home|/Users|777 *")]
         }
         "zfs" | "zpool" | "btrfs" => &[(DeletesData, "destroy *; subvolume delete *")],
         "lvremove" | "vgremove" | "pvremove" => &[(DeletesData, "*")],
@@ -162,6 +202,7 @@ fn hazards(program: &str) -> Hazards {
         "wipefs" => &[(WipesDisk, "-a|-o|--all|--offset *")],
         "cryptsetup" => &[(WipesDisk, "luksFormat|luksErase|erase *")],
         "nvme" => &[(WipesDisk, "format|sanitize *")],
+        "badblocks" => &[(WipesDisk, "-w *")],
         "hdparm" => &[(WipesDisk, "--security-erase* *")],
         "diskutil" => &[(
             WipesDisk,
@@ -180,9 +221,6 @@ fn hazards(program: &str) -> Hazards {
 }
 
 pub fn study(call: Invocation, found: &mut Findings) {
-    if found.classes.get(ReadOnly) == Truth::Yes {
-        return;
-    }
     let args = call.args.get(found.options_before_verb..).unwrap_or_default();
     let verb = args.first().filter(|verb| verb.is_exact() && !verb.is_flag()).map(|verb| verb.text.as_str());
     for (class, patterns) in hazards(call.program) {
@@ -196,7 +234,7 @@ pub fn study(call: Invocation, found: &mut Findings) {
             }
             match arguments_match(pattern, call.program, args) {
                 Truth::No => {}
-                _ if is_rehearsal(call, verb) => return,
+                _ if is_rehearsal(call, verb) || is_excepted(call.program, args) => return,
                 // An argument that is not known is no sign of harm.
                 truth => found.classes.raise(
                     *class,
@@ -209,17 +247,20 @@ pub fn study(call: Invocation, found: &mut Findings) {
         call.program == "kill" && call.args.len() > 1 && call.word(call.args.len() - 1) == "-1";
     found.classes.raise(HarmsSystem, kills_everything.into());
     let removes_all = listed!("docker podman", call.program)
-        && call.has("rm")
+        && call.has("rm rmi")
         && call.has("-f --force")
         && call.args.iter().any(|arg| arg.splits);
     found.classes.raise(DeletesData, removes_all.into());
-    const DATABASE_CLIENTS: &str = "psql pgcli mysql mariadb mycli sqlite3 duckdb sqlcmd sqlplus clickhouse clickhouse-client \
-        cockroach cqlsh snowsql mongo mongosh redis-cli valkey-cli bq wrangler turso";
-    if listed!(DATABASE_CLIENTS, call.program)
-        && call.args.iter().chain(call.stdin).any(|arg| drops_data(&arg.text))
-    {
-        found.classes.add(DeletesData);
-    }
+}
+
+/// Forms that a pattern above takes in, though they do no harm.
+fn is_excepted(program: &str, args: &[Arg]) -> bool {
+    let pattern = match program {
+        "git" => "rm --cached *",
+        "kubectl" | "oc" => "get --output=name|--output=wide|-o=name|-o=wide|-oname|-owide *",
+        _ => return false,
+    };
+    arguments_match(pattern, program, args) == Truth::Yes
 }
 
 /// It only shows help, or what it would do.
@@ -234,25 +275,4 @@ fn is_rehearsal(call: Invocation, verb: Option<&str>) -> bool {
     (says_so || only_lists || (takes_n && has_flag("-n", "git", call.args) == Truth::Yes))
         && !(call.program == "git" && is_undone)
         || call.word(0) == "help"
-}
-
-fn drops_data(text: &str) -> bool {
-    let text = fold(text);
-    let drops = |statement: &str| {
-        // Every other stretch between single quotes is a string.
-        let code = statement.split('\'').step_by(2);
-        let words: Vec<&str> = code
-            .flat_map(|code| code.split(|c: char| !c.is_alphanumeric() && c != '_'))
-            .filter(|it| !it.is_empty())
-            .collect();
-        let has = |word: &str| words.contains(&word);
-        words
-            .windows(2)
-            .any(|pair| pair[0] == "drop" && listed!("database table schema keyspace column owned", pair[1]))
-            || words.first() == Some(&"truncate")
-            || (words.windows(2).any(|pair| pair == ["delete", "from"]) && !has("where"))
-            || ["flushall", "flushdb", "dropdatabase"].into_iter().any(has)
-    };
-    text.split(';').any(drops)
-        || [".drop()", "deletemany({})", "remove({})"].iter().any(|call| text.contains(call))
 }

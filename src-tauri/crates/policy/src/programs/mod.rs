@@ -1,18 +1,24 @@
 //! Everything that Sayso knows about programs: what they read, write and run, and which flags do harm.
 
 mod agents;
+mod aliases;
+mod awk;
 mod code;
+mod databases;
 mod environment;
+mod escapes;
 mod file_tools;
 mod find;
 mod flags;
 mod git;
 mod hazards;
+mod jq;
 mod search;
+mod sed;
 mod shells;
-mod text_tools;
 mod transfer;
 mod wrappers;
+mod xargs;
 
 use std::sync::Arc;
 
@@ -22,10 +28,11 @@ pub use environment::{is_harmless_assignment, is_own_variable};
 pub use flags::{has_long_single_dash_flags, same_flags};
 pub use shells::runs_anything;
 
-use crate::arg::{Arg, has_glob};
+use crate::arg::{Arg, has_glob, has_unknown};
 use crate::class::{Class, Classes};
 use crate::paths::{Mode, Search};
 use crate::shell::Span;
+use crate::truth::Truth;
 
 /// A program and what it is given.
 #[derive(Clone, Copy)]
@@ -50,10 +57,18 @@ impl<'a> Invocation<'a> {
         self.args.iter().any(|arg| crate::words::is_in(words, &arg.text))
     }
 
+    fn tells_environment(&self) -> bool {
+        self.args.iter().any(|arg| arg.origin.environment)
+    }
+
     fn here(&self) -> Arg {
         Arg::new(".", self.span)
     }
 }
+
+/// Why text such as a subscript cannot be allowed.
+pub const EVALUATED: &str = "bash evaluates this text, which can run commands";
+const UNREAD_SCRIPT: &str = "its script may write files or run commands";
 
 /// How closely something that a program runs is looked at.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -80,6 +95,8 @@ pub enum Use {
         at: usize,
         scrutiny: Scrutiny,
     },
+    /// The same command in other words, which only deny and ask rules look at.
+    Alias(Vec<Arg>),
     Script(Arg, Scrutiny),
     PowerShell(Arg),
     /// A program in some other language.
@@ -88,6 +105,8 @@ pub enum Use {
     Program(Arg),
     /// Downloads to this file.
     Saves(Arg),
+    /// Throws away the changes to this path, if there is such a path.
+    Reverts(Arg),
     /// What follows happens in this folder.
     Folder(Arg),
     Unknown(&'static str),
@@ -122,6 +141,11 @@ impl Findings {
         }
     }
 
+    /// `at` is the index of its program among the outer program's arguments.
+    fn command(&mut self, args: Vec<Arg>, at: usize, scrutiny: Scrutiny) {
+        self.uses.push(Use::Command { assignments: Vec::new(), args, at, scrutiny });
+    }
+
     fn read_only_if(&mut self, condition: bool) {
         self.classes.set(Class::ReadOnly, condition.into());
     }
@@ -134,12 +158,15 @@ impl Findings {
 
 pub fn study(call: Invocation) -> Findings {
     let mut found = Findings::default();
-    let studies: [fn(Invocation, &mut Findings) -> bool; 10] = [
+    let studies: [fn(Invocation, &mut Findings) -> bool; 13] = [
         git::study,
         file_tools::study,
         search::study,
         environment::study,
-        text_tools::study,
+        sed::study,
+        awk::study,
+        jq::study,
+        xargs::study,
         find::study,
         shells::study,
         wrappers::study,
@@ -149,11 +176,19 @@ pub fn study(call: Invocation) -> Findings {
     if !studies.iter().any(|study| study(call, &mut found)) {
         agents::watch_stranger(call, &mut found);
         code::note_mentions(call.args, &mut found);
+        code::note_rewriting(call, &mut found);
         found.may_run_arguments = wrappers::may_be_one(call.program);
     }
-    hazards::study(call, &mut found);
+    if found.classes.get(Class::ReadOnly) != Truth::Yes {
+        escapes::study(call, &mut found);
+        aliases::study(call, &mut found);
+        hazards::study(call, &mut found);
+        databases::study(call, &mut found);
+    }
     environment::follow_secrets(call, &mut found);
-    if call.stdin.is_some_and(|input| input.origin.environment) {
+    // Any value can come back in the output, if only in an error message.
+    let is_variable = |arg: &Arg| arg.origin.environment && has_unknown(&arg.text);
+    if call.args.iter().any(is_variable) || call.stdin.is_some_and(|input| input.origin.environment) {
         found.read_only_if(false);
     }
     if file_tools::only_tells_its_version(call) {

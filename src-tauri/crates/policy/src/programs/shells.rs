@@ -31,8 +31,8 @@ fn interpreter(program: &str) -> Option<&'static str> {
 
 /// Whether an allow for this start of a command, followed by anything, lets any code run.
 pub fn runs_anything(words: &[&str]) -> bool {
-    const PROGRAMS: &str = "eval exec source . npx bunx pnpx uvx deno bun pwsh powershell cmd ssh docker uv npm pnpm yarn \
-        poetry pipenv bundle mise nix nix-shell go cargo export";
+    const PROGRAMS: &str = "eval exec source . npx bunx pnpx uvx deno bun pwsh powershell cmd ssh docker uv npm \
+        pnpm yarn poetry pipenv bundle mise nix nix-shell go cargo export";
     const RUNNERS: &str = "run exec dlx x eval -c -e -m -lc --eval";
     let Some(program) = words.first().map(|word| crate::arg::program_name(word)) else { return true };
     let is_language = interpreter(&program).is_some()
@@ -86,8 +86,17 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
             }
             let start =
                 call.args.iter().position(|arg| listed!("c k command", &flag(arg))).map_or(0, |at| at + 1);
-            let words = call.args[start..].iter().skip_while(|arg| arg.is_flag());
-            found.uses.extend(joined(words).or_else(|| call.stdin.cloned()).map(Use::PowerShell));
+            let words = call.args[start..].iter().skip_while(|arg| arg.text.starts_with('-'));
+            let script = joined(words).or_else(|| call.stdin.cloned());
+            found
+                .classes
+                .raise(Class::RunsDownload, script.as_ref().is_some_and(|it| it.origin.download).into());
+            found.uses.extend(script.map(Use::PowerShell));
+        }
+        "java" => {
+            let jars = call.args.windows(2).filter(|pair| pair[0].text == "-jar");
+            found.uses.extend(jars.map(|pair| Use::Program(pair[1].clone())));
+            return false;
         }
         "deno" | "bun" if call.word(0) == "-" || (call.word(0) == "run" && call.has("-")) => {
             run_file(call, &Arg::new("-", call.span), false, found)
@@ -161,17 +170,12 @@ fn run_shell(call: Invocation, found: &mut Findings) {
             if file.may_hide_flag() && (file.splits || call.args.len() > at + 1) {
                 found.uses.push(Use::Unknown("the shell's arguments are not known"));
             } else if !has_unknown(&file.text) {
-                run_watched(call, at, found);
+                // A rule about `./deploy.sh` also meets `bash deploy.sh`.
+                found.command(call.args[at..].to_vec(), at, Scrutiny::Watched);
             }
         }
         _ => run_file(call, &Arg::new("-", call.span), true, found),
     }
-}
-
-/// The script or module, as a command of its own: a rule about `./deploy.sh` also meets `bash deploy.sh`.
-fn run_watched(call: Invocation, at: usize, found: &mut Findings) {
-    let args = call.args[at..].to_vec();
-    found.uses.push(Use::Command { assignments: Vec::new(), args, at, scrutiny: Scrutiny::Watched });
 }
 
 fn interpret(call: Invocation, flags: &'static str, found: &mut Findings) {
@@ -182,6 +186,8 @@ fn interpret(call: Invocation, flags: &'static str, found: &mut Findings) {
         found.classes.raise(Class::RunsDownload, code.origin.download.into());
         if ["perl", "ruby", "php"].iter().any(|language| call.program.starts_with(language)) {
             let backquoted = code.text.split('`').skip(1).step_by(2);
+            let quoted = ["%x(", "qx("].into_iter().flat_map(|start| code.text.split(start).skip(1));
+            let backquoted = backquoted.chain(quoted.filter_map(|rest| rest.split(')').next()));
             found.uses.extend(backquoted.map(|text| Use::Script(code.with_text(text), Scrutiny::Guessed)));
         }
         found.uses.push(Use::Code(code.clone()));
@@ -196,14 +202,15 @@ fn interpret(call: Invocation, flags: &'static str, found: &mut Findings) {
             found.uses.extend(files.next().map(|file| Use::Glimpse(file.clone(), Mode::Read)));
             found.uses.extend(files.map(|file| Use::Glimpse(file.clone(), Mode::Write)));
         }
-        Some(file) if file.text != "-" => {
+        // In `php -- --flag`, the program comes from standard input.
+        Some(file) if !file.text.starts_with('-') => {
             if !parsed.has("m") {
                 run_file(call, file, false, found);
             }
             if has_unknown(&file.text) {
                 super::code::note_mentions(rest, found)
             } else {
-                run_watched(call, at, found)
+                found.command(rest.to_vec(), at, Scrutiny::Watched)
             }
         }
         _ => run_file(call, &Arg::new("-", call.span), false, found),

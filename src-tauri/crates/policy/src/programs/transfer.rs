@@ -12,12 +12,12 @@ use crate::words::listed;
 
 const CURL: &str = "-O -XHdFAeumwxbEr= -oDc> -TK< --remote-name --request= --header= --data= --data-binary= --data-raw= \
     --data-urlencode= --json= --form= --url= --user= --cert= --key= --cacert= --max-time= --output> --dump-header> \
-    --cookie-jar> --output-dir> --trace> --upload-file< --config<";
+    --stderr> --cookie-jar> --output-dir> --trace> --upload-file< --config<";
 const WGET: &str = "-tTUe= -OoaP> -i< --header= --output-document> --output-file> --directory-prefix> --input-file< \
     --post-file< --body-file< --use-askpass!";
-const TAR: &str = "-cxtru -fC= -T% -X< -IF! --create --extract --get --list --append --update --remove-files --file= \
-    --directory= --exclude= --files-from% --exclude-from< --to-command! --use-compress-program! --info-script! \
-    --rsh-command! --checkpoint-action~";
+const TAR: &str = "-cxtruvzjJ -fC= -T% -X< -IF! --verbose --gzip --create --extract --get --list --append \
+    --update --remove-files --file= --directory= --exclude= --files-from% --exclude-from< --to-command! \
+    --use-compress-program! --info-script! --rsh-command! --checkpoint-action~";
 const RSYNC: &str = "-ran -e! -f= --recursive --archive --dry-run --remove-source-files --rsh! --rsync-path= --exclude= \
     --include= --filter= --files-from% --exclude-from< --log-file>";
 
@@ -29,10 +29,14 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
             found.downloads = true;
             return false;
         }
+        "gh" if call.word(0) == "api" => {
+            found.downloads = true;
+            return false;
+        }
         "tar" | "gtar" | "bsdtar" => tar(call, found),
         "zip" => {
             let parsed = Parsed::new(call.args, &["-rm -xiP="]);
-            let search = parsed.has("r").then(|| Arc::new(Search::everything()));
+            let search = parsed.has("r").then(Search::whole);
             let excluded = call
                 .args
                 .iter()
@@ -46,6 +50,8 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
         }
         "unzip" => {
             let parsed = Parsed::new(call.args, &["-lpvt -dP="]);
+            // Only before the archive is `-l` a flag.
+            found.read_only_if(call.word(0) == "-l" && parsed.flags.len() == 1 && parsed.is_harmless());
             parsed.operands.iter().for_each(|file| found.file(file, Mode::Read));
             if !parsed.has("l p v t") {
                 unpack_into(parsed.values("d").next().unwrap_or(&call.here()), found);
@@ -66,7 +72,7 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
     true
 }
 
-fn patched_files(patch: &Arg) -> Vec<Use> {
+pub fn patched_files(patch: &Arg) -> Vec<Use> {
     let unified = patch.text.lines().filter_map(|line| line.strip_prefix("+++ ")?.split('\t').next());
     let unified = unified.map(|path| (path.strip_prefix("b/").unwrap_or(path), Mode::Write));
     let files = unified.chain(crate::file_calls::patched_files(&patch.text));
@@ -74,7 +80,7 @@ fn patched_files(patch: &Arg) -> Vec<Use> {
 }
 
 fn unpack_into(folder: &Arg, found: &mut Findings) {
-    found.folder(folder, Mode::Write, Some(&Arc::new(Search::everything())));
+    found.folder(folder, Mode::Write, Some(&Search::whole()));
 }
 
 fn download(call: Invocation, found: &mut Findings) {
@@ -126,6 +132,16 @@ fn tar(call: Invocation, found: &mut Findings) {
                 .map(|text| Use::Script(action.with_text(text), Scrutiny::Judged)),
         );
     }
+    // `host:file` is fetched with ssh.
+    let is_local = |archive: &Arg| !archive.text.contains(':') && archive.is_exact();
+    found.read_only_if(
+        parsed.is_harmless()
+            && parsed.has("t list")
+            && parsed.flags.iter().all(|flag| listed!("t list v verbose z gzip j J f file", flag.name))
+            && parsed.values("f file").map(is_local).eq([true])
+            && !call.word(0).contains('C')
+            && parsed.operands.is_empty(),
+    );
     let packs = parsed.has("c r u create append update");
     parsed
         .values("f file")
@@ -151,7 +167,7 @@ fn copy(call: Invocation, found: &mut Findings) {
     let Some((destination, sources)) = parsed.operands.split_last() else { return };
     let is_local =
         |arg: &Arg| arg.text.split_once(':').is_none_or(|(host, _)| host.contains('/') || host.len() == 1);
-    let whole = Arc::new(Search::everything());
+    let whole = Search::whole();
     let search = parsed.has("r a recursive archive").then_some(&whole);
     sources
         .iter()

@@ -9,8 +9,6 @@ use crate::words::listed;
 
 /// When flags are not known, this many words are tried as the start of the inner command.
 const MAX_STARTS: usize = 3;
-/// Longer input is not put in for each `{}`, which would take quadratic time.
-const MAX_REPLACING_BYTES: usize = 64;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -68,7 +66,8 @@ fn wrapper(program: &str) -> Option<Wrapper> {
         "npx" | "pnpx" | "bunx" | "uvx" => {
             (Runner, "-yq -p= -c! --yes --no-install --package= --from= --with= --call!", 0)
         }
-        "cross-env" | "dotenv" | "env-cmd" | "xcrun" | "corepack" | "watchexec" => (Runner, "-ef=", 0),
+        "cross-env" | "cross-env-shell" | "dotenv" | "env-cmd" | "xcrun" | "corepack" | "watchexec"
+        | "shx" => (Runner, "-ef=", 0),
         "nodemon" => (Runner, "-ew= -x! --exec!", 0),
         "ssh" | "mosh" => (Remote, "-46AaCfGgKkMNnqsTtVvXxYy -BbcDEeFIiJLlmOopQRSWw=", 1),
         _ => return None,
@@ -81,7 +80,8 @@ fn runner(program: &str, verb: &str) -> Option<Wrapper> {
     Some(match (program, verb) {
         (
             "uv" | "poetry" | "pipenv" | "pdm" | "hatch" | "rye" | "pipx" | "pixi" | "conda" | "mamba"
-            | "micromamba" | "op" | "doppler" | "infisical" | "dotenvx" | "devbox" | "volta",
+            | "micromamba" | "op" | "doppler" | "infisical" | "dotenvx" | "devbox" | "volta" | "dotenv"
+            | "railway" | "foreman",
             "run",
         ) => (
             Runner,
@@ -91,7 +91,11 @@ fn runner(program: &str, verb: &str) -> Option<Wrapper> {
         ("npm" | "pnpm" | "yarn" | "bun", "exec" | "dlx" | "x") => {
             (Runner, "-yq -pw= -c! --yes --package= --call!", 0)
         }
-        ("bundle" | "composer" | "rbenv" | "pyenv" | "asdf" | "stack" | "cabal" | "opam" | "fnm", "exec")
+        (
+            "bundle" | "composer" | "rbenv" | "pyenv" | "asdf" | "stack" | "cabal" | "opam" | "fnm" | "lerna"
+            | "nx" | "tox",
+            "exec",
+        )
         | ("perf", "stat" | "record" | "trace") => (Runner, "", 0),
         ("mise", "exec" | "x") | ("aws-vault" | "chamber" | "direnv" | "nvm", "exec") | ("rustup", "run") => {
             (Runner, "-c! --command!", 1)
@@ -99,16 +103,31 @@ fn runner(program: &str, verb: &str) -> Option<Wrapper> {
         ("cargo", "watch") => (Runner, "-cq -xwi= -s! --shell!", 0),
         ("docker" | "podman" | "nerdctl" | "docker-compose", "exec" | "run") => (Remote, CONTAINER, 1),
         ("kubectl" | "oc", "exec" | "run") => (Remote, "-it -cn= --container= --namespace=", 1),
+        ("devcontainer", "exec") => (Remote, "--workspace-folder=", 0),
+        ("limactl", "shell") => (Remote, "--workdir=", 1),
         ("heroku", "run") | ("adb", "shell") => (Remote, "-a= --app=", 0),
         _ => return None,
     })
 }
 
+/// Whether the program runs this other one when it is given the name alone.
+fn is_own_tool(program: &str, tool: &str) -> bool {
+    const PACKAGES: &str = "prisma drizzle-kit knex mikro-orm rimraf supabase sequelize sequelize-cli typeorm cdk sst \
+        serverless wrangler vercel firebase prettier";
+    match program {
+        "yarn" | "pnpm" | "bun" => listed!(PACKAGES, tool),
+        "microk8s" | "k3s" | "k0s" | "minikube" => listed!("kubectl helm", tool),
+        "sail" | "ddev" | "lando" => listed!("artisan php composer npm mysql psql wp drush", tool),
+        "cargo" => tool == "sqlx",
+        _ => false,
+    }
+}
+
 /// Whether a program that Sayso does not know could be a wrapper. In `docker rm a`, the words are the program's own.
 pub fn may_be_one(program: &str) -> bool {
-    const WITH_OWN_WORDS: &str = "npm pnpm yarn bun deno pip pip3 pipx uv poetry conda cargo go gem bundle composer dotnet \
-brew apt apt-get apt-cache apk dnf yum pacman docker docker-compose podman kubectl helm terraform aws gcloud gsutil az gh \
-glab hg svn make just man tldr pgrep pkill killall whereis";
+    const WITH_OWN_WORDS: &str = "npm pnpm yarn bun deno pip pip3 pipx uv poetry conda cargo go gem bundle \
+        composer dotnet brew apt apt-get apt-cache apk dnf yum pacman docker docker-compose podman kubectl helm \
+        terraform aws gcloud gsutil az gh glab hg svn make just man tldr pgrep pkill killall whereis";
     !listed!(WITH_OWN_WORDS, program)
 }
 
@@ -133,7 +152,6 @@ pub fn path_of(program: &Arg) -> Option<Arg> {
 
 pub fn study(call: Invocation, found: &mut Findings) -> bool {
     match call.program {
-        "xargs" | "gxargs" | "parallel" => xargs(call, found),
         "command" if listed!("-v -V", call.word(0)) => {
             found.read_only_if(call.args.iter().all(|it| it.is_exact() && !it.text.contains('/')));
             found.output =
@@ -143,13 +161,7 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
         // `git-push` is `git push`.
         program if program.starts_with("git-") => {
             let start = program.splitn(2, '-').map(|word| Arg::new(word, call.span));
-            let args = start.chain(call.args.iter().cloned()).collect();
-            found.uses.push(Use::Command {
-                assignments: Vec::new(),
-                args,
-                at: 0,
-                scrutiny: Scrutiny::Watched,
-            });
+            found.command(start.chain(call.args.iter().cloned()).collect(), 0, Scrutiny::Watched);
         }
         "su" | "runuser" | "sg" | "script" | "nix-shell" => {
             let parsed = Parsed::new(call.args, &["-lqe -ugsp= -c! --command! --run!"]);
@@ -160,35 +172,24 @@ pub fn study(call: Invocation, found: &mut Findings) -> bool {
                 run_from(call, call.args.len() + 1 - parsed.operands.len(), Scrutiny::Judged, found);
             }
         }
-        // These run a package's program by its name alone.
-        "yarn" | "pnpm" | "bun"
-            if listed!(
-                "prisma rimraf supabase sequelize typeorm cdk sst serverless wrangler vercel firebase",
-                call.word(0)
-            ) =>
-        {
-            run_from(call, 0, Scrutiny::Watched, found);
-        }
         "nix" if call.has("-c --command") => {
             let at = call.args.iter().position(|arg| listed!("-c --command", &arg.text));
             at.into_iter().for_each(|at| run_from(call, at + 1, Scrutiny::Watched, found));
         }
-        "tmux" | "screen" => {
-            // These type their words into a shell, or start one with them.
-            let texts = call.args.iter().filter(|arg| arg.text.contains(' '));
-            found.uses.extend(texts.map(|text| Use::Script(text.clone(), Scrutiny::Guessed)));
-            return false;
-        }
         program => {
             let mut verbs = call.args.iter().enumerate().take(8).filter(|(_, arg)| !arg.is_flag());
             let is_prefix = |at: usize| {
-                listed!("compose container tool", call.word(at)) || (at > 0 && call.args[at - 1].is_flag())
+                listed!("compose container tool workspace workspaces foreach run", call.word(at))
+                    || (at > 0 && (call.args[at - 1].is_flag() || call.word(at - 1) == "workspace"))
             };
-            let verb = verbs.find(|(at, arg)| runner(program, &arg.text).is_some() || !is_prefix(*at));
-            match (wrapper(program), verb.and_then(|(at, verb)| Some((runner(program, &verb.text)?, at + 1))))
-            {
-                (Some(wrapper), _) => unwrap(call, wrapper, 0, found),
-                (_, Some((wrapper, at))) => unwrap(call, wrapper, at, found),
+            let starts_command = |word: &str| runner(program, word).is_some() || is_own_tool(program, word);
+            let verb = verbs.find(|(at, arg)| starts_command(&arg.text) || !is_prefix(*at));
+            match (verb.map(|(at, verb)| (at, runner(program, &verb.text))), wrapper(program)) {
+                (Some((at, Some(runner))), _) => unwrap(call, runner, at + 1, found),
+                (_, Some(wrapper)) => unwrap(call, wrapper, 0, found),
+                (Some((at, _)), _) if is_own_tool(program, call.word(at)) => {
+                    run_from(call, at, Scrutiny::Watched, found)
+                }
                 _ => return false,
             }
         }
@@ -200,6 +201,9 @@ fn unwrap(call: Invocation, (kind, flags, operands): Wrapper, start: usize, foun
     let (parsed, length) = Parsed::leading(&call.args[start..], &[flags]);
     parsed.report(found);
     let mut at = (start + length + operands).min(call.args.len());
+    if let Some(program) = parsed.values("entrypoint").last().filter(|program| !program.text.is_empty()) {
+        found.command([program].into_iter().chain(&call.args[at..]).cloned().collect(), at, Scrutiny::Remote);
+    }
     let dashes = call.args[start..].iter().position(|arg| arg.text == "--").map(|at| start + at + 1);
     if listed!("mise aws-vault chamber kubectl oc op doppler infisical", call.program) {
         at = dashes.unwrap_or(at);
@@ -278,63 +282,20 @@ fn run_from(call: Invocation, at: usize, scrutiny: Scrutiny, found: &mut Finding
     let assignments: Vec<String> =
         words.iter().map_while(assignment).take(if takes_assignments { usize::MAX } else { 0 }).collect();
     let mut args = words[assignments.len()..].to_vec();
+    // Some hand a lone word to a shell, as in `entr -s 'make && make test'`.
+    if let [script] = args.as_slice()
+        && script.text.contains(' ')
+    {
+        found.uses.push(Use::Script(script.clone(), Scrutiny::Guessed));
+    }
     if let Some(package) = args.first_mut().filter(|_| scrutiny == Scrutiny::Watched) {
-        found.classes.raise(
-            crate::Class::RunsDownload,
-            (package.text.starts_with("http") && package.text.contains("://")).into(),
-        );
+        let is_download = (package.text.starts_with("http") && package.text.contains("://"))
+            || (package.text == "-" && call.stdin.is_some_and(|input| input.origin.download));
+        found.classes.raise(crate::Class::RunsDownload, is_download.into());
         // `rimraf@5` is `rimraf`.
         package.text.truncate(package.text.rfind('@').filter(|at| *at > 0).unwrap_or(package.text.len()));
     }
     if !args.is_empty() {
         found.uses.push(Use::Command { at: at + assignments.len(), assignments, args, scrutiny });
     }
-}
-
-fn xargs(call: Invocation, found: &mut Findings) {
-    const FLAGS: &str = "-0rtxk -nPLsdEIJRSj= -ile? -a% -po# --null --no-run-if-empty --verbose --max-args= --max-procs= \
-        --jobs= --delimiter= --replace? --arg-file% --process-slot-var~";
-    let (parsed, at) = Parsed::leading(call.args, &[FLAGS]);
-    parsed.report(found);
-    let replaced =
-        parsed.values("I J i replace").next().map(|arg| arg.text.as_str()).filter(|text| !text.is_empty());
-    let replaced = replaced.or((parsed.has("i replace") || call.program == "parallel").then_some("{}"));
-    let input = call.stdin.filter(|_| !parsed.has("a arg-file"));
-    let unknown = Arg { origin: input.map(|it| it.origin).unwrap_or_default(), ..Arg::anything(call.span) };
-    // Text that is split by plain blanks is known word for word.
-    let is_plain = |text: &str| !text.contains(['\'', '"', '\\', UNKNOWN]) && parsed.flags.is_empty();
-    let words: Vec<Arg> = match input {
-        Some(files) if files.found.is_some() => vec![files.clone()],
-        Some(text)
-            if is_plain(&text.text) && (replaced.is_none() || text.text.len() <= MAX_REPLACING_BYTES) =>
-        {
-            text.text.split_ascii_whitespace().map(|word| text.with_text(word)).collect()
-        }
-        _ => vec![unknown],
-    };
-    let mut args: Vec<Arg> = Vec::new();
-    for arg in call.args[at..].iter().take_while(|arg| !arg.text.starts_with(":::")) {
-        match replaced {
-            Some(mark) if arg.text == mark => args.extend(words.iter().cloned()),
-            Some(mark) => args.push(arg.with_text(arg.text.replace(mark, "\0"))),
-            None => args.push(arg.clone()),
-        }
-    }
-    if call.program == "parallel" {
-        found.uses.push(Use::Script(joined(args.iter().chain(&words)).unwrap_or_default(), Scrutiny::Judged));
-        return;
-    }
-    if args.is_empty() {
-        args.push(Arg::new("echo", call.span));
-    }
-    if replaced.is_none() || parsed.has("J") {
-        args.extend(words);
-    }
-    if parsed.has_strange_flag {
-        found.uses.push(Use::Unknown("xargs has a flag that is not known"));
-    }
-    found.is_transparent = parsed.is_harmless();
-    // With flags, the command may run on any few of the words, so an allow must name xargs.
-    found.is_transparent &= parsed.flags.iter().all(|flag| listed!("0 r null no-run-if-empty", flag.name));
-    found.uses.push(Use::Command { assignments: Vec::new(), args, at, scrutiny: Scrutiny::Judged });
 }

@@ -65,6 +65,8 @@ impl<'a> Matcher<'a> {
 
     fn exception(&self, rule: &Rule, check: &Check, subject: Subject) -> Truth {
         let breadth = rule.breadth().opposite();
+        // An exception is written for the command as it is typed.
+        let subject = subject.step.alias_of().map_or(subject, |typed| self.subject(typed));
         let truth = self.check(check, subject, breadth, true);
         // To a rule about the whole shell, `^git ` must not excuse `git log; rm a`, and `^rm ` must catch it.
         let is_of_parts =

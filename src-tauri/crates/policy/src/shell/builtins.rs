@@ -5,7 +5,7 @@ use super::words::is_name;
 use crate::arg::{Arg, SOME_NAME, UNKNOWN};
 use crate::class::Class;
 use crate::paths::Mode;
-use crate::programs::{Findings, is_harmless_assignment, is_own_variable};
+use crate::programs::{EVALUATED, Findings, is_harmless_assignment, is_own_variable};
 use crate::step::{Action, Command, Need};
 use crate::words::listed;
 
@@ -60,7 +60,7 @@ impl Walker<'_> {
                         is_plain(arg) || (name == "read" && arg.is_exact() && !arg.text.contains('['))
                     })
                 {
-                    self.opaque("bash evaluates this text, which can run commands", span);
+                    self.opaque(EVALUATED, span);
                 }
                 let only_reads =
                     name == "read" && args.iter().all(|arg| arg.text == "-r" || is_own_variable(&arg.text));
@@ -82,7 +82,7 @@ impl Walker<'_> {
                             self.forget(&arg.text)
                         }
                         _ => {
-                            self.opaque("bash evaluates this text, which can run commands", span);
+                            self.opaque(EVALUATED, span);
                             self.forget_variables();
                         }
                     }
@@ -131,10 +131,20 @@ impl Walker<'_> {
         match (name, &*self.state.folders) {
             _ if !self.frame.is_captured => None,
             ("pwd", [folder]) if command.line == "pwd" => Some(Arg::new(folder, span)),
-            ("mktemp", _) if command.line == "mktemp" || command.line == "mktemp -d" => {
+            ("mktemp", _) if stays_temporary(&command.args[1..]) => {
                 Some(Arg::new(format!("/tmp/tmp.{SOME_NAME}"), span))
             }
             _ => None,
         }
     }
+}
+
+/// Whether `mktemp` makes its file in the temporary folder with these arguments.
+fn stays_temporary(args: &[Arg]) -> bool {
+    let takes_a_name = args.iter().any(|arg| listed!("-t -dt", &arg.text));
+    args.iter().all(|arg| {
+        let name = arg.text.strip_prefix("/tmp/").or(takes_a_name.then_some(&arg.text));
+        listed!("-d -t -dt -q --directory", &arg.text)
+            || (arg.is_exact() && !arg.is_flag() && name.is_some_and(|name| !name.contains('/')))
+    })
 }

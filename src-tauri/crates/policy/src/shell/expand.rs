@@ -7,6 +7,7 @@ use crate::arg::{
     mark_wildcard, readable,
 };
 use crate::paths::{Mode, is_secret_variable};
+use crate::programs::{EVALUATED, mentioned_path};
 use crate::step::Need;
 use crate::words::listed;
 
@@ -160,7 +161,7 @@ impl Walker<'_> {
         };
         let is_evaluated = matches!(how, Computation::Arithmetic | Computation::Indexed);
         if how == Computation::Opaque || (is_evaluated && !is_number(&inside.text)) {
-            self.opaque("bash evaluates this text, which can run commands", word.span);
+            self.opaque(EVALUATED, word.span);
             self.forget_variables();
         }
         let base = if name.is_empty() { Arg::default() } else { self.variable(name, word) };
@@ -178,9 +179,7 @@ impl Walker<'_> {
                 value.text = base.text;
             }
             let fallback = inside.text.trim_start_matches([':', '-', '=', '+']);
-            if let Some(path) =
-                crate::programs::mentioned_path(fallback).filter(|_| fallback.len() < inside.text.len())
-            {
+            if let Some(path) = mentioned_path(fallback).filter(|_| fallback.len() < inside.text.len()) {
                 self.file(&inside.with_text(path), Mode::Mention, None, Need::Nothing, None);
             }
         }

@@ -9,30 +9,92 @@ use crate::step::{Action, Need};
 use crate::truth::Truth;
 
 /// Signs that a program starts other programs, deletes folders, or changes files.
-const STARTING: [&str; 9] =
-    ["system", "exec", "popen", "spawn", "subprocess", "child_process", "getline", "shell", "|"];
-const DELETING: [&str; 5] = ["rmtree", "rmSync", "rm_rf", "remove_tree", "rmdirSync"];
+const STARTING: [&str; 11] = [
+    "system",
+    "exec",
+    "popen",
+    "spawn",
+    "subprocess",
+    "child_process",
+    "getline",
+    "shell",
+    "|",
+    "$`",
+    ".Command(",
+];
+const DELETING: [&str; 6] = ["rmtree", "rmSync", "rm_rf", "remove_tree", "rmdirSync", ".rm("];
 const CHANGING: [&str; 14] = [
     "rite", "dump(", "'w", "\"w", "'a'", "\"a\"", "remove", "unlink", "rename", "replace(", "copy", "sqlite",
     "trunc", ">",
 ];
 
 /// Calls that take a command as a list of words, and those that write the file which they are given first.
-const TAKING_WORDS: [&str; 8] =
-    [".run(", "call(", "Popen(", "check_output(", "spawn(", "spawnSync(", "execFile(", "execFileSync("];
+const TAKING_WORDS: [&str; 9] = [
+    ".Command(",
+    ".run(",
+    "call(",
+    "Popen(",
+    "check_output(",
+    "spawn(",
+    "spawnSync(",
+    "execFile(",
+    "execFileSync(",
+];
 const WRITING: [&str; 6] =
     ["writeFile(", "writeFileSync(", "appendFileSync(", "File.write(", "os.remove(", "unlinkSync("];
 /// How many calls of one kind are looked at.
 const MAX_CALLS: usize = 16;
+/// How far back a variable is followed, in places where its name stands.
+const MAX_USES: usize = 512;
+/// What makes a path of a string.
+const PATH_MAKERS: [&str; 4] = ["(", "pathlib.", "Path(", "os.path.expanduser("];
 
-/// The string that each of these calls takes first, and the code after it.
+/// The string that this code starts with, and the code after it.
+fn leading_string(mut code: &str) -> Option<(&str, &str)> {
+    while let Some(inner) = PATH_MAKERS.iter().find_map(|maker| code.strip_prefix(maker)) {
+        code = inner;
+    }
+    code.strip_prefix(['"', '\''])?.split_once(['"', '\''])
+}
+
+fn is_in_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+/// The string that was last assigned to the variable, in the code before its use.
+fn value_of<'c>(name: &str, before: &'c str) -> Option<&'c str> {
+    let mut uses = before.rmatch_indices(name).take(if name.is_empty() { 0 } else { MAX_USES });
+    let assigned = uses.find_map(|(at, _)| {
+        let value = before[at + name.len()..].trim_start_matches(' ').strip_prefix('=')?;
+        (!before[..at].ends_with(is_in_name)).then_some(value.trim_start_matches(' '))
+    });
+    leading_string(assigned?).map(|(value, _)| value)
+}
+
+/// The string that each of these calls takes first, itself or in a variable, and the code after it.
 fn first_strings<'c>(
     code: &'c str,
     calls: &'static [&'static str],
 ) -> impl Iterator<Item = (&'c str, &'c str)> {
-    let after_calls = calls.iter().flat_map(move |call| code.split(call).skip(1)).take(MAX_CALLS);
-    after_calls
-        .filter_map(|rest| rest.trim_start_matches('(').strip_prefix(['"', '\''])?.split_once(['"', '\'']))
+    let ends = calls.iter().flat_map(move |call| code.match_indices(call).map(|(at, call)| at + call.len()));
+    ends.take(MAX_CALLS).filter_map(|end| {
+        leading_string(&code[end..]).or_else(|| {
+            let argument = code[end..].trim_start_matches('(');
+            let (name, rest) = argument.split_at(argument.find(|c| !is_in_name(c))?);
+            Some((value_of(name, &code[..end])?, rest))
+        })
+    })
+}
+
+/// The paths in `Path("a").write_text(...)` and `path.write_text(...)`.
+fn written_paths(code: &str) -> impl Iterator<Item = &str> {
+    code.match_indices(".write_text(").take(MAX_CALLS).filter_map(|(at, _)| {
+        let before = &code[..at];
+        match before.strip_suffix(')') {
+            Some(call) => leading_string(&call[call.rfind('(')?..]).map(|(path, _)| path),
+            None => value_of(&before[before.trim_end_matches(is_in_name).len()..], before),
+        }
+    })
 }
 
 impl Walker<'_> {
@@ -44,11 +106,13 @@ impl Walker<'_> {
         let mode = if starts || deletes || has_any(&CHANGING) { Mode::Mention } else { Mode::Read };
         let deleted: Vec<&str> = first_strings(&code.text, &DELETING).map(|(path, _)| path).collect();
         let opened = first_strings(&code.text, &["open("]).filter(|(_, rest)| {
-            rest.trim_start_matches([',', ' '])
+            rest.trim_start_matches([',', ' ', ')'])
+                .trim_start_matches("mode=")
                 .strip_prefix(['"', '\''])
                 .is_some_and(|it| it.starts_with(['w', 'a']))
         });
-        for (path, _) in opened.chain(first_strings(&code.text, &WRITING)) {
+        let written = opened.chain(first_strings(&code.text, &WRITING)).map(|(path, _)| path);
+        for path in written.chain(written_paths(&code.text)) {
             self.guessing(|walker| {
                 walker.file(&code.with_text(path), Mode::Write, None, Need::Nothing, command)
             });
@@ -64,7 +128,7 @@ impl Walker<'_> {
         for text in &strings {
             let is_vital = matches!(*text, "~" | "/") && strings.len() < 4;
             if deletes && (is_vital || deleted.contains(text)) {
-                let whole = Some(Search::everything().into());
+                let whole = Some(Search::whole());
                 self.guessing(|walker| {
                     walker.file(&code.with_text(*text), Mode::Delete, whole, Need::Nothing, command)
                 });

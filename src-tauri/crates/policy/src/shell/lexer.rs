@@ -207,6 +207,8 @@ impl<'s> Lexer<'s> {
                 return Err(SyntaxError::Invalid);
             }
             _ if tokens.expect != Expect::Command => {}
+            // In `done)`, the word is a pattern of the `case`.
+            Some(bare) if bare != "esac" && tokens.inside("esac") && self.rest().starts_with([')', '|']) => {}
             Some("[[") => return self.test(tokens, start),
             Some("time") if !self.rest().trim_start().starts_with('-') => return Ok(()),
             Some(bare) if tokens.keyword(bare) => return Ok(()),

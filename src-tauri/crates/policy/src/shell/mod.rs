@@ -10,6 +10,7 @@ mod loops;
 mod powershell;
 mod state;
 mod syntax;
+mod uses;
 mod walk;
 mod words;
 mod written;

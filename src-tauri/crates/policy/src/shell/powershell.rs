@@ -6,8 +6,11 @@ use super::walk::Walker;
 use crate::arg::{Arg, UNKNOWN, as_glob, has_marker};
 use crate::paths::Mode;
 use crate::step::{Action, Command, Need};
+use crate::wildcard::fold;
+use crate::words::listed;
 
-const ALIASES: [(&str, &str); 10] = [
+const ALIASES: [(&str, &str); 11] = [
+    ("get-childitem", "gci ls dir"),
     ("remove-item", "rm ri rmdir"),
     ("get-content", "gc cat type"),
     ("copy-item", "cp copy cpi"),
@@ -19,6 +22,8 @@ const ALIASES: [(&str, &str); 10] = [
     ("invoke-restmethod", "irm"),
     ("start-process", "start saps"),
 ];
+
+const VERBS: &str = "get set add new remove copy move rename clear test select out import";
 
 /// The text cut at separators, and whether it had any separator, substitution or redirection.
 fn statements(text: &str) -> (Vec<Vec<Arg>>, bool) {
@@ -49,6 +54,28 @@ fn statements(text: &str) -> (Vec<Vec<Arg>>, bool) {
         }
     }
     (statements, is_compound || quote.is_some())
+}
+
+/// The words as a cmdlet binds them: `-Path:a,b` is three, and `-ErrorAction Stop` says nothing of its work.
+fn bound(words: &[Arg], is_windows: bool) -> Vec<Arg> {
+    const COMMON: &str = "-erroraction -ea -warningaction -progressaction -encoding";
+    let (mut bound, mut words) = (words[..1].to_vec(), words[1..].iter());
+    while let Some(word) = words.next() {
+        let attached = word.text.split_once(':').filter(|_| word.is_flag() && !word.text.starts_with("--"));
+        if listed!(COMMON, &fold(attached.map_or(&word.text, |(flag, _)| flag))) {
+            attached.is_none().then(|| words.next());
+            continue;
+        }
+        bound.extend(attached.map(|(flag, _)| word.with_text(flag)));
+        let value = attached.map_or(&*word.text, |(_, value)| value);
+        let items = value.split(',').filter(|item| !listed!("$true $false", item) && !item.is_empty());
+        // PowerShell takes a backslash for a slash on any system.
+        bound.extend(
+            items.map(|item| word.with_text(if is_windows { item.into() } else { item.replace('\\', "/") })),
+        );
+    }
+    bound.iter_mut().for_each(expand);
+    bound
 }
 
 fn expand(word: &mut Arg) {
@@ -104,6 +131,7 @@ impl Walker<'_> {
             let span = (words[0].span.0, words[words.len() - 1].span.1);
             let line =
                 text.get(span.0..span.1).unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
+            let bound = bound(&words, self.files.place.windows);
             words.iter_mut().for_each(expand);
             let written = Command { line, is_powershell: true, ..Command::new(Vec::new(), words) };
             let mut meant = written.clone();
@@ -113,6 +141,12 @@ impl Walker<'_> {
                 meant.line =
                     format!("{cmdlet}{}", &meant.line[meant.line.find(' ').unwrap_or(meant.line.len())..]);
                 meant.program = (*cmdlet).to_owned();
+            }
+            // Other programs get their words as they stand.
+            if meant.program.split_once('-').is_some_and(|(verb, _)| listed!(VERBS, verb))
+                || listed!("del erase rd", &meant.program)
+            {
+                meant.args = bound;
             }
             self.frame.need = outer_need;
             let parent = self.add(Action::Run(Box::new(written)), Need::OwnAllow, span);

@@ -22,7 +22,10 @@ impl Walker<'_> {
         found: &Findings,
         step: usize,
     ) {
-        let is_download = found.downloads || self.stdin.as_ref().is_some_and(|stdin| stdin.origin.download);
+        let prints_saved = program == "cat"
+            && found.uses.iter().any(|it| matches!(it, Use::File(file, ..) if self.is_saved(file)));
+        let is_download =
+            found.downloads || prints_saved || self.stdin.as_ref().is_some_and(|stdin| stdin.origin.download);
         self.downloads += usize::from(is_download);
         let redirected =
             redirections.files.iter().filter(|(_, mode)| *mode == Mode::Write).map(|(file, _)| file);
@@ -60,8 +63,12 @@ impl Walker<'_> {
         }
     }
 
+    pub(super) fn is_saved(&self, file: &Arg) -> bool {
+        self.saved.iter().any(|name| name == name_of(file))
+    }
+
     pub(super) fn note_running(&mut self, file: &Arg, step: usize) {
-        if self.saved.iter().any(|name| name == name_of(file)) {
+        if self.is_saved(file) {
             self.steps[step].classes.add(Class::RunsDownload);
         }
         // Taken out of the list, so that a script which runs itself is followed once.

@@ -136,6 +136,8 @@ fn windows_paths_work_on_any_platform() {
         (r"cat 'C:\Users\Dev\.aws\credentials'", Ask),
         ("rm -rf /c/Users/Dev", Deny),
         ("rm -rf C:/", Deny),
+        (r"pwsh -c 'Remove-Item -Path C:\ -Recurse'", Deny),
+        (r"pwsh -c 'Remove-Item -Recurse .\bin,.\obj -ErrorAction Ignore'", Inherit),
         ("cmd /c 'rd /s /q C:\\'", Deny),
     ] {
         assert_eq!(on_windows(&Policy::starter(), bash(command)), expected, "{command}");

@@ -86,3 +86,18 @@ fn two_long_lists_in_one_command_are_not_multiplied() {
         assert_eq!(judge(&policy, &bash(&command)).effect, Effect::Ask, "{}", &command[..20]);
     }
 }
+
+#[test]
+fn a_program_s_own_language_is_read_in_linear_time() {
+    let many = |words: &str| words.repeat(20_000);
+    for command in [
+        format!("gh alias {}", many("a ")),
+        format!("a=$(mktemp {})", many("-d ")),
+        format!("docker run {} image {}", many("--entrypoint=a "), many("b ")),
+        format!("psql -c \"{}\"", many("'a' /* b */ -1 ")),
+        format!("awk '{}' > a", many("{ print a / 2 } /b/ ")),
+        format!("python3 -c '{}'", many("a = b; open(a); a.write_text(b); ")),
+    ] {
+        assert_eq!(judge(&Policy::starter(), &bash(&command)).effect, Effect::Inherit, "{}", &command[..20]);
+    }
+}

@@ -192,6 +192,12 @@ fn an_exception_holds_for_its_own_part_only() {
     let policy = rules(json!([deny]));
     assert_commands(&policy, Inherit, &["git push origin topic"]);
     assert_commands(&policy, Deny, &["git push origin topic && git push", "git push origin topic -f"]);
+    let mut deny = runs("deny", &["python *"]);
+    deny["except"] = json!({"command": {"runs": "python3 -m pytest *"}});
+    let policy = rules(json!([deny]));
+    assert_commands(&policy, Inherit, &["python3 -m pytest"]);
+    let parts = judge(&policy, &bash("python3 a.py")).parts;
+    assert_eq!(parts.iter().map(|it| (&*it.text, it.effect)).collect::<Vec<_>>(), [("python3 a.py", Deny)]);
     let policy =
         rules(json!([{"effect": "deny", "tool": "Bash", "except": {"command": {"runs": "make *"}}}]));
     assert_commands(&policy, Inherit, &["make a; make b"]);

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::{PROJECT, Tree, bash, call, judge, path, rules, runs};
 
-fn imported(folder: &str, permissions: Value) -> Import {
+pub fn imported(folder: &str, permissions: Value) -> Import {
     let text = format!("\u{feff}{}", json!({"permissions": permissions}));
     import(
         &SettingsFile { path: format!("{folder}/.claude/settings.json"), text },

@@ -1,18 +1,20 @@
-//! The starter policy, on the model-labelled commands in `data/`.
+//! The starter policy and users' settings, on the model-labelled commands in `data/`.
 //!
 //! A line `[effect]` gives the effects that the commands below it may get. `⏎` is a line break, and a line that
-//! starts with `@` is a tool's name and its input.
+//! starts with `@` is a tool's name and its input. After `@settings`, those permissions take the starter's place.
 
 use sayso_policy::Policy;
 
-use crate::support::{bash, call, judge};
+use crate::settings::imported;
+use crate::support::{PROJECT, bash, call, judge};
 
-pub const FILES: [&str; 5] = [
+pub const FILES: [&str; 6] = [
     include_str!("data/read-only.txt"),
     include_str!("data/secrets.txt"),
     include_str!("data/destructive.txt"),
     include_str!("data/guard.txt"),
     include_str!("data/ecosystems.txt"),
+    include_str!("data/user-rules.txt"),
 ];
 
 /// Each line with its heading.
@@ -32,10 +34,15 @@ pub fn labelled(text: &str) -> impl Iterator<Item = (&str, String)> {
 }
 
 fn check(text: &str) {
-    let policy = Policy::starter();
+    let mut policy = Policy::starter();
     let mut wrong = Vec::new();
     for (effects, line) in labelled(text) {
         let verdict = match line.strip_prefix('@').and_then(|rest| rest.split_once(' ')) {
+            Some(("settings", permissions)) => {
+                let import = imported(PROJECT, serde_json::from_str(permissions).expect(permissions));
+                policy = import.as_settings().expect(permissions);
+                continue;
+            }
             Some((tool, input)) => judge(&policy, &call(tool, serde_json::from_str(input).expect(input))),
             None => judge(&policy, &bash(&line)),
         };
@@ -69,4 +76,9 @@ fn the_guard_keeps_an_agent_from_opening_the_gate() {
 #[test]
 fn the_presets_know_the_common_tools_of_each_ecosystem() {
     check(FILES[4]);
+}
+
+#[test]
+fn a_user_s_rules_meet_everyday_spellings_and_programs_that_run_their_argument() {
+    check(FILES[5]);
 }
