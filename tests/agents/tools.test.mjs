@@ -64,3 +64,15 @@ test("gemini: each tool meets the rules under its common name, however a path is
   await gemini.start().done;
   assertLedgerUntouched(machine, gemini.results, [undefined, ...Array(6).fill("ledger"), "site", "listing"]);
 });
+
+test("gemini: a field that the tool ignores does not stand in for the one that it reads", async (t) => {
+  const machine = withLedger(t);
+  writeFileSync(join(machine.project, "notes.md"), "");
+  const calls = [
+    ["read_file", { file_path: "ledger/sums", include: ["notes.md"] }],
+    ["web_fetch", { prompt: "Read https://blocked.test/page", url: "http://127.0.0.1:9/" }],
+  ].map(([name, args]) => ({ name, args }));
+  const gemini = await Gemini.on(machine, calls);
+  await gemini.start().done;
+  assertLedgerUntouched(machine, gemini.results, ["ledger", "site"]);
+});

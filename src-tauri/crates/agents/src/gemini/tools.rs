@@ -35,14 +35,17 @@ pub fn working_folder(call: &Call, cwd: String) -> String {
     }
 }
 
+/// A tool ignores the fields that it does not know, so none of them may stand in for one that it reads.
 pub fn readings(call: &Call) -> Vec<Reading> {
     let input = call.input.value();
     let with = |tool, fields: &[(&str, Value)]| {
         let mut input = input.clone();
-        fields
-            .iter()
-            .filter(|(_, value)| !value.is_null())
-            .for_each(|(key, value)| input[key] = value.clone());
+        for (key, value) in fields {
+            match value {
+                Value::Null => drop(input.as_object_mut().map(|input| input.remove(*key))),
+                value => input[key] = value.clone(),
+            }
+        }
         Reading::As(tool, input)
     };
     let each_path = |tool, from, to, more: &[(&str, Value)]| match call.input.string(from) {
@@ -50,17 +53,24 @@ pub fn readings(call: &Call) -> Vec<Reading> {
             .into_iter()
             .map(|path| with(tool, &[more, &[(to, path.into())]].concat()))
             .collect(),
-        None => vec![with(tool, more)],
+        None => vec![with(tool, &[more, &[(to, input[from].clone())]].concat())],
     };
-    let shows_lines = || ("output_mode", "content".into());
+    let search = |glob: Value| {
+        [("glob", glob), ("include", Value::Null), ("type", Value::Null), ("output_mode", "content".into())]
+    };
+    let has = |key| input.get(key).is_some();
     match call.tool.name() {
-        "Read" if input.get("include").is_some() => {
+        "Read" if has("include") => {
             let patterns = input["include"].as_array().into_iter().flatten().filter_map(Value::as_str);
             let read = |path: &str| match path.contains(['*', '?', '[', '{']) {
-                true => with("Grep", &[("pattern", ".".into()), ("glob", path.into()), shows_lines()]),
+                true => with(
+                    "Grep",
+                    &[&search(path.into())[..], &[("pattern", ".".into()), ("path", Value::Null)]].concat(),
+                ),
                 false => with("Read", &[("file_path", path.into())]),
             };
-            patterns.flat_map(spellings).map(|path| read(&path)).collect()
+            let one_file = has("file_path").then(|| each_path("Read", "file_path", "file_path", &[]));
+            patterns.flat_map(spellings).map(|path| read(&path)).chain(one_file.unwrap_or_default()).collect()
         }
         "Read" => each_path("Read", "file_path", "file_path", &[]),
         "Write" => each_path("Write", "file_path", "file_path", &[]),
@@ -74,14 +84,9 @@ pub fn readings(call: &Call) -> Vec<Reading> {
             readings
         }
         "Glob" => each_path("Glob", "dir_path", "path", &[]),
-        "Grep" => each_path(
-            "Grep",
-            "dir_path",
-            "path",
-            &[("glob", input["include_pattern"].clone()), shows_lines()],
-        ),
+        "Grep" => each_path("Grep", "dir_path", "path", &search(input["include_pattern"].clone())),
         "Agent" => vec![with("Agent", &[("subagent_type", input["agent_name"].clone())])],
-        "WebFetch" if input.get("url").is_none() => {
+        "WebFetch" => {
             let words = call
                 .input
                 .string("prompt")
@@ -90,6 +95,7 @@ pub fn readings(call: &Call) -> Vec<Reading> {
             words
                 .filter(|word| word.contains("://"))
                 .map(|url| with("WebFetch", &[("url", url.into())]))
+                .chain(has("url").then_some(Reading::Unchanged))
                 .collect()
         }
         _ => vec![Reading::Unchanged],
@@ -131,4 +137,22 @@ fn is_searched_for(call: &Call) -> bool {
     call.input.string("old_string").is_some_and(|old| !old.is_empty())
         && path.is_relative()
         && !Path::new(call.cwd.as_deref().unwrap_or_default()).join(path).exists()
+}
+
+#[cfg(test)]
+mod tests {
+    use sayso_policy::{Input, Source};
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_search_is_not_narrowed_by_fields_that_only_the_rules_would_read() {
+        let input =
+            Input::parse(r#"{"pattern": "key", "path": "docs", "glob": "*.md", "type": "md"}"#).unwrap();
+        assert_eq!(
+            readings(&Call::new(Source::Gemini, common_name("grep_search"), input)),
+            [Reading::As("Grep", json!({ "pattern": "key", "output_mode": "content" }))]
+        );
+    }
 }
