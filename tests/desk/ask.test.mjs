@@ -97,6 +97,34 @@ test("a call is withdrawn when its waiter or its asker dies", async (t) => {
   }
 });
 
+test("a call is withdrawn when nobody reads its answer any more", async (t) => {
+  const machine = new Machine(t, POLICY);
+  const waiter = machine.start(["ask"], refund("a"));
+  await machine.pending("a");
+  waiter.stdout.destroy();
+  await until("an empty queue", async () => (await machine.json(["queue"])).length === 0, 10_000);
+  assert.equal((await machine.show("a")).decision.reason_code, "withdrawn");
+});
+
+test("an allow that cannot be printed is recorded as without effect, and is used up", async (t) => {
+  const machine = new Machine(t, POLICY);
+  for (const call of [refund("held"), { input: { id: "ruled", name: "lookup", input: {} } }]) {
+    const asking = machine.spawn("sh", ["-c", 'exec "$0" ask >/dev/full', SAYSO], call);
+    if (call.input.id === "held") await machine.json(["approve", (await machine.pending("held")).id]);
+    assert.equal((await asking.done).code, 1);
+    const { context, write_back } = await machine.show(call.input.id);
+    assert.deepEqual([context.delivery?.state, write_back.wrote_back], ["gone", false]);
+    assert.equal(JSON.parse((await machine.run(["ask"], call)).stdout).reason_code, "duplicate_call");
+  }
+});
+
+test("a hosted custom tool does not pass for the built-in one of its name", async (t) => {
+  const rules = [{ id: "reads", effect: "allow", tool: "Read" }, { id: "own", effect: "deny", tool: "custom:read" }];
+  const machine = new Machine(t, { ...POLICY, rules });
+  const ruleFor = async (type) => JSON.parse((await machine.run(["ask"], { input: { type, id: type, name: "read", input: { file_path: "/a" } } })).stdout).rule_id;
+  assert.deepEqual([await ruleFor("tool_use"), await ruleFor("agent.custom_tool_use")], ["reads", "own"]);
+});
+
 test("while the policy is broken its last good denies hold and everything else is asked", async (t) => {
   const machine = new Machine(t, `\ufeff${JSON.stringify(POLICY, null, 2).replaceAll("\n", "\r\n")}`);
   const lookup = (id) => ({ input: { id, name: "lookup", input: {} } });

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
-import { Machine, SAYSO } from "../support/sayso.mjs";
+import { jsonLines, Machine, SAYSO } from "../support/sayso.mjs";
 
 const CONFIGURATION = `{
   "mcpServers": {
@@ -38,8 +38,8 @@ test("connect wraps what it can and names the rest, and disconnect restores the 
   assert.deepEqual(token, {
     type: "stdio",
     command: files.command,
-    args: [...gate("token"), "--url", "https://mcp.example/mcp", "--header", "Authorization=SAYSO_HEADER_1"],
-    env: { SAYSO_HEADER_1: "Bearer ${TOKEN}" },
+    args: [...gate("token"), "--url", "SAYSO_URL", "--header", "Authorization=SAYSO_HEADER_1"],
+    env: { SAYSO_HEADER_1: "Bearer ${TOKEN}", SAYSO_URL: "https://mcp.example/mcp" },
   });
   assert.equal(await results("connect"), "unchanged unchanged unchanged unchanged skipped skipped");
   assert.equal(readFileSync(file, "utf8"), wrapped);
@@ -51,6 +51,23 @@ test("connect wraps what it can and names the rest, and disconnect restores the 
 
   assert.equal(await results("disconnect"), "restored restored restored restored unchanged unchanged");
   assert.equal(readFileSync(file, "utf8"), CONFIGURATION);
+});
+
+test("a key in an address stays out of the arguments, and odd entries are wrapped once and restored", async (t) => {
+  const machine = new Machine(t);
+  const [file, renamed] = [join(machine.project, ".mcp.json"), join(machine.root, "sayso-linux")];
+  const servers = { keyed: { type: "http", url: "https://mcp.example/s/hunter2/mcp" }, numbered: { command: "srv", args: ["--port", 3000] } };
+  const original = JSON.stringify({ mcpServers: servers }, null, 2);
+  writeFileSync(file, original);
+  copyFileSync(SAYSO, renamed);
+  const results = async (verb) => {
+    const { stdout } = await machine.spawn(renamed, [verb, "mcp", "--server", "keyed", "--server", "numbered", "--json"]).done;
+    return jsonLines(stdout).map(({ result }) => result).join(" ");
+  };
+  assert.deepEqual([await results("connect"), await results("connect")], ["wrapped wrapped", "unchanged unchanged"]);
+  assert.doesNotMatch(JSON.parse(readFileSync(file, "utf8")).mcpServers.keyed.args.join(" "), /hunter2/);
+  assert.equal(await results("disconnect"), "restored restored");
+  assert.equal(readFileSync(file, "utf8"), original);
 });
 
 test("a file that cannot be wrapped is left alone, and the cause is named", async (t) => {

@@ -1,6 +1,10 @@
 // Clients and servers that break the protocol.
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { Readable } from "node:stream";
+import { json } from "node:stream/consumers";
 import test from "node:test";
 import { settled } from "../support/records.mjs";
 import { Machine, until } from "../support/sayso.mjs";
@@ -98,6 +102,37 @@ test("junk never reaches the client, and junk in place of a reply is an error", 
   const machine = new Machine(t, allowingAllBut());
   assert.equal((await new RawGate(machine).call(1, "chatty")).text, "ran");
   assertError(await new RawGate(machine).call(1, "junk"), /not MCP: Loading/);
+});
+
+test("a slow reply after a log line is not a second reply, and the next one is waited for", async (t) => {
+  const machine = new Machine(t, allowingAllBut());
+  const gate = new RawGate(machine);
+  assertError(await gate.call(1, "slow"), /unknown whether the call ran/);
+  await until("the late reply's record", async () => (await lastCall(machine)).delivery.state === "delivered", 10_000);
+  assert.equal((await gate.call(2, "slow")).text, "ran");
+  assert.deepEqual(gate.replies().map(({ id }) => id), [1, 2]);
+});
+
+/** The gate in front of an HTTP server that answers a call with the event stream `frames(reply)`. */
+async function streamingGate(machine, frames) {
+  const server = createServer(async (request, response) => {
+    const { id, method } = await json(request);
+    const reply = (result) => JSON.stringify({ jsonrpc: "2.0", id, result });
+    if (method === "tools/list") return void response.end(reply({ tools: [{ name: "echo", inputSchema: { type: "object" } }] }));
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    Readable.from(frames((text) => reply({ content: [{ type: "text", text }] }))).pipe(response, { end: false });
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  machine.onEnd(() => server.close().closeAllConnections());
+  return new RawGate(machine, "", ["--url", `http://127.0.0.1:${server.address().port}/mcp`]);
+}
+
+test("an event stream may start with a byte-order mark, and one that is no text or has no end is an error", async (t) => {
+  const machine = new Machine(t, allowingAllBut());
+  const call = async (frames) => (await streamingGate(machine, frames)).call(1, "echo");
+  assert.equal((await call((reply) => [`\ufeffdata: ${reply("ran")}\r\n\r\n`])).text, "ran");
+  assertError(await call((reply) => [Buffer.from(`data: ${reply("\xff")}\n\n`, "latin1")]), /cannot be read.*utf-8/);
+  assertError(await call(() => ["data: ", ...Array(257).fill(Buffer.alloc(1 << 20, "x"))]), /larger than 256 MB/);
 });
 
 test("when the client ends, calls that it sent are answered and held ones are withdrawn", async (t) => {

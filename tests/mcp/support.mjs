@@ -34,11 +34,12 @@ export const textOf = (result) => result.content.map((block) => block.text).join
 
 export const nextInQueue = (machine) => until("a held call", async () => (await machine.json(["queue"])).at(-1));
 
-/** The gate in front of faulty_server.mjs, spoken to line by line. */
+/** The gate in front of faulty_server.mjs or another `upstream`, spoken to line by line. */
 export class RawGate {
-  constructor(machine, mode = "") {
+  constructor(machine, mode = "", upstream = undefined) {
     this.log = join(machine.root, "received.txt");
-    this.process = machine.start(gated("--", ...serverScript("faulty_server.mjs"), this.log, mode).slice(1), { keepStdin: true });
+    upstream ??= ["--", ...serverScript("faulty_server.mjs"), this.log, mode];
+    this.process = machine.start(gated(...upstream).slice(1), { keepStdin: true });
   }
 
   send(message) {

@@ -86,7 +86,7 @@ for (const [language, command] of Object.entries(COMMANDS)) {
 
   test(`${language}: the guard runs a tool once after an allow, and otherwise returns the error to send`, async (t) => {
     const big = { id: "big", effect: "ask", tool: "refund", input: { amount: { minimum: 1000 } }, expires_in: "1s" };
-    const machine = new Machine(t, policy(big));
+    const machine = new Machine(t, policy(big, { id: "own", effect: "deny", tool: "custom:glob" }));
     const guard = async (type, id, input, more) => {
       const { stdout, stderr } = await start(machine, "guard", {}, { type, id, name: "refund", input, ...more }).done;
       assert.equal(stderr, "");
@@ -107,6 +107,7 @@ for (const [language, command] of Object.entries(COMMANDS)) {
       [await guard("tool_use", "t3", { amount: 1000 }), /approval_expired/],
       [await guard("tool_use", "t4", {}), /schema_invalid/],
       [await guard("agent.custom_tool_use", "e2", { amount: 4 }, { evaluated_permission: "ask" }), /has not allowed it/],
+      [await guard("agent.custom_tool_use", "e3", { amount: 5 }, { name: "glob" }), /Denied by rule own/],
     ]) {
       assert.ok(result.is_error);
       assert.match(JSON.stringify(result.content), cause);

@@ -6,6 +6,8 @@ export interface Call {
   id: string;
   name: string;
   input: unknown;
+  /** With `agent.custom_tool_use`, the name is never taken for a built-in or MCP tool's. */
+  type?: string;
   session_id?: string;
   cwd?: string;
   input_schema?: object;

@@ -82,7 +82,7 @@ export async function guard<Input>(
   } catch (cause) {
     return result(failureMessage(cause), true);
   }
-  const answer = await ask({ id, name, input, session_id: options.sessionId, input_schema: options.inputSchema }, options);
+  const answer = await ask({ type, id, name, input, session_id: options.sessionId, input_schema: options.inputSchema }, options);
   if (answer.effect === "deny") return result(answer.message, true);
   const output = await tool(input);
   return result(typeof output === "string" ? output : output === undefined ? "" : JSON.stringify(output), false);

@@ -71,6 +71,7 @@ def _platform_refusal(call: object, confirmed: bool) -> str | None:
 
 def _request(call: object, session_id: str | None, input_schema: Mapping[str, Any] | None) -> Json:
     return {
+        "type": _field(call, "type"),
         "id": _field(call, "id"),
         "name": _field(call, "name"),
         # The tool gets a copy, so that nothing can change the input while the call waits.
@@ -81,13 +82,8 @@ def _request(call: object, session_id: str | None, input_schema: Mapping[str, An
 
 
 def _result(call: object, output: object, *, is_error: bool) -> Json:
-    text = (
-        output
-        if isinstance(output, str)
-        else ""
-        if output is None
-        else json.dumps(output, default=str)
-    )
+    output = "" if output is None else output
+    text = output if isinstance(output, str) else json.dumps(output, default=str)
     if _field(call, "type") != HOSTED:
         return {
             "type": "tool_result",

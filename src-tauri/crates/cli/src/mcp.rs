@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{ArgGroup, Args};
-use sayso_agents::mcp::{self, Rewrite, ServerChange, Upstream};
+use sayso_agents::mcp::{self, Rewrite, ServerChange, URL_VARIABLE, Upstream};
 use sayso_desk::Home;
 use sayso_desk::text::visible_line;
 
@@ -20,7 +20,7 @@ pub struct Gate {
     /// The server's name; rules know its tools as mcp__NAME__TOOL
     #[arg(long, allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     name: String,
-    /// The address of a Streamable HTTP server
+    /// The address of a Streamable HTTP server, or SAYSO_URL for the value of that environment variable
     #[arg(long)]
     url: Option<String>,
     /// Send this HTTP header, with the value of this environment variable
@@ -39,7 +39,7 @@ impl Gate {
         let upstream = match self.command.split_first() {
             Some((program, args)) => Upstream::Command { program: program.clone(), args: args.to_vec() },
             None => Upstream::Http {
-                url: self.url.unwrap_or_default().parse().context("--url")?,
+                url: url(self.url.unwrap_or_default())?.parse().context("--url")?,
                 headers: self.header.iter().map(|pair| header(pair)).collect::<Result<_>>()?,
             },
         };
@@ -47,6 +47,10 @@ impl Gate {
         mcp::run(given_home.as_ref().unwrap_or(home), &self.name, upstream)?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn url(given: String) -> Result<String> {
+    if given == URL_VARIABLE { env::var(given).context(URL_VARIABLE) } else { Ok(given) }
 }
 
 /// The argument is never quoted in an error, in case the secret itself was given.

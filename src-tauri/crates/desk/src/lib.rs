@@ -25,6 +25,7 @@ mod submit;
 pub mod team;
 pub mod text;
 mod wait;
+mod waiter;
 mod window_presence;
 
 pub use decide::{Answer, Closing, MAX_MESSAGE_BYTES, Reviewer};

@@ -101,7 +101,7 @@ impl Desk {
         let approved = earlier.held.as_ref().filter(|held| held.status == Status::Approved);
         // An approval is no ticket for later: it ends with its use, its deadline, or a rule that denies the call.
         if let Some(approved) = approved.filter(|_| request.route.has_waiter()) {
-            if request.route == Route::Release && write.was_delivered(earlier.call.id)? {
+            if request.route == Route::Release && write.was_released(earlier.call.id)? {
                 return refuse(DUPLICATE_CALL.0, DUPLICATE_CALL.1);
             } else if judgement.verdict.effect == Effect::Deny {
                 return deny(judgement);

@@ -1,15 +1,12 @@
-//! Waiting for an answer, in a way that lets others see whether the waiter still lives.
+//! Waiting for a held call's answer, until its deadline.
 
 use std::cell::Cell;
-use std::fs::{self, File, TryLockError};
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use crate::desk::new_id;
-use crate::platform::bell;
-use crate::{Bell, CallId, Change, Closing, Desk, Error, Home, Result, Route, WriteBack};
+use crate::waiter::Waiter;
+use crate::{CallId, Closing, Desk, Home, Result, Route, WriteBack};
 
 /// The longest that a lost ring, or a deadline that passed during sleep, goes unnoticed.
 const LOOK_AGAIN: Duration = Duration::from_millis(500);
@@ -24,29 +21,8 @@ pub struct Ticket {
     waiter: Option<Waiter>,
     /// The answer comes from the shared desk, so a courier that has died must be replaced.
     needs_courier: bool,
-}
-
-#[derive(Debug)]
-struct Waiter {
-    bell: Bell,
-    _presence: Presence,
-}
-
-/// A shared lock, which the system releases when its process dies.
-#[derive(Debug)]
-struct Presence {
-    lock: File,
-    lock_path: PathBuf,
-    bells: PathBuf,
-}
-
-impl Drop for Presence {
-    fn drop(&mut self) {
-        if self.lock.unlock().is_ok() && self.lock.try_lock().is_ok() {
-            let _ = fs::remove_file(&self.lock_path);
-            let _ = fs::remove_dir(&self.bells);
-        }
-    }
+    /// Of all who wait for a call on [`Route::Release`], this one got its answer, and so says what became of it.
+    pub(crate) took_answer: Cell<bool>,
 }
 
 impl Ticket {
@@ -64,6 +40,7 @@ impl Ticket {
             deadline: Cell::new(by_both_clocks(expires_at)),
             waiter,
             needs_courier: false,
+            took_answer: Cell::new(false),
         })
     }
 
@@ -78,7 +55,7 @@ impl Ticket {
             self.deadline.get().0.duration_since(Timestamp::now()).try_into().unwrap_or(Duration::ZERO);
         let nap = limit.min(LOOK_AGAIN).min(left + Duration::from_millis(1));
         match &self.waiter {
-            Some(waiter) => drop(waiter.bell.wait(nap)),
+            Some(waiter) => waiter.doze(nap),
             None => std::thread::sleep(nap),
         }
     }
@@ -96,17 +73,6 @@ fn by_both_clocks(expires_at: Timestamp) -> (Timestamp, Option<Instant>) {
     (expires_at, Instant::now().checked_add(left))
 }
 
-impl Waiter {
-    fn new(home: &Home, approval_id: &str) -> Result<Self> {
-        let (lock_path, bells) = (home.lock_path(approval_id), home.run_path(approval_id));
-        let lock = home.lock_file(approval_id)?;
-        lock.lock_shared().map_err(Error::at(&lock_path))?;
-        let presence = Presence { lock, lock_path, bells };
-        let bell = Bell::hang(&presence.bells, &new_id("waiter")?).map_err(Error::at(&presence.bells))?;
-        Ok(Self { bell, _presence: presence })
-    }
-}
-
 impl Desk {
     /// Waits for a held call's answer, for `limit` at most, so that the caller can see to its agent in between.
     pub fn wait(&self, ticket: &Ticket, limit: Duration) -> Result<Option<WriteBack>> {
@@ -122,8 +88,8 @@ impl Desk {
 
     /// The answer if there is one, a passed deadline included.
     ///
-    /// On [`Route::Release`] this hands it out, so ask for it once. On [`Route::Reply`] the caller
-    /// says what became of it, with [`Desk::record_delivery`].
+    /// The caller says what became of it: on [`Route::Reply`] with [`Desk::record_delivery`], and on
+    /// [`Route::Release`] with [`Desk::record_hand_over`]. There this hands it out, so ask for it once.
     pub fn answer(&self, ticket: &Ticket) -> Result<Option<WriteBack>> {
         if let Some(expires_at) = self.store.deadline_if_pending(ticket.call)? {
             if !ticket.is_overdue(expires_at) {
@@ -137,26 +103,8 @@ impl Desk {
         }
         let record = self.record(ticket.call)?;
         match record.call.route {
-            Route::Release => self.release(ticket.call),
+            Route::Release => self.release(ticket),
             _ => Ok(record.write_back),
-        }
-    }
-
-    pub(crate) fn wake_waiters(&self, approval_id: &str) {
-        bell::ring_all(&self.home().run_path(approval_id), Change::Queue);
-    }
-
-    /// Whether no process waits for this entry any more. If so, its lock and bells are cleared away.
-    pub(crate) fn waiter_is_gone(&self, approval_id: &str) -> bool {
-        let lock_path = self.home().lock_path(approval_id);
-        match File::open(&lock_path).map_err(TryLockError::Error).and_then(|lock| lock.try_lock()) {
-            Ok(()) => {
-                let _ = fs::remove_file(lock_path);
-                let _ = fs::remove_dir_all(self.home().run_path(approval_id));
-                true
-            }
-            Err(TryLockError::Error(error)) => error.kind() == std::io::ErrorKind::NotFound,
-            Err(TryLockError::WouldBlock) => false,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use sayso_desk::{Closing, Delivery, Desk, Outcome, Process, Ticket, WriteBack};
+use sayso_desk::{Delivery, Desk, Outcome, Process, Ticket, WriteBack};
 
 use super::hook_io::{HookError, Reply};
 
@@ -60,9 +60,7 @@ impl Asker {
             let answer = desk.wait(ticket, TICK)?;
             match (answer, self.gave_up()) {
                 (_, Some(why)) => {
-                    if !desk.close(ticket.call, Closing::Withdrawn { why: why.to_owned() })? {
-                        desk.record_delivery(ticket.call, &Delivery::Gone { why: why.to_owned() })?;
-                    }
+                    desk.give_up(ticket, why)?;
                     return Ok(Reply::Deny(why.to_owned()));
                 }
                 (Some(_), None) if was_answered_elsewhere(desk, ticket)? => {

@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use ts_rs::TS;
 
+use super::is_sayso;
 use super::json_file::{Dialect, JsonFile, SettingsError, property, property_or_add, to_cst};
 
 /// What `connect` or `disconnect` did.
@@ -156,8 +157,7 @@ impl HookFile {
             None => shlex::split(command.trim_end_matches(OR_BLOCK))?,
         };
         let [program, hook, agent] = words.as_slice() else { return None };
-        let is_sayso = Path::new(program).file_name()?.to_str()?.starts_with("sayso");
-        (is_sayso && hook == "hook" && agent == self.agent).then(|| program.into())
+        (is_sayso(program) && hook == "hook" && agent == self.agent).then(|| program.into())
     }
 
     /// Also removes each group and event that held nothing else.

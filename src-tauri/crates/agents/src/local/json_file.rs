@@ -1,11 +1,11 @@
 //! Edits another program's JSON settings, leaving everything else in the file as its owner wrote it.
 
-use std::fs;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
+use sayso_desk::write_atomically;
 use serde_json::Value;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -85,20 +85,16 @@ pub(crate) fn read_or_empty(path: &Path) -> Result<String, SettingsError> {
 }
 
 pub(crate) fn replace(path: &Path, text: &str) -> Result<(), SettingsError> {
+    let target = link_target(path);
     let write = || {
-        let target = link_target(path);
-        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty());
-        let folder = folder.unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        let mut new = tempfile::NamedTempFile::new_in(folder)?;
-        if let Ok(old) = fs::metadata(&target) {
+        if target.exists() {
             // A rename would replace even a file that its owner has made read-only.
             fs::File::options().write(true).open(&target)?;
-            new.as_file().set_permissions(old.permissions())?;
         }
-        new.write_all(text.as_bytes())?;
-        new.as_file().sync_all()?;
-        new.persist(&target).map(drop).map_err(|failed| failed.error)
+        write_atomically(&target, text.as_bytes()).map_err(|error| match error {
+            sayso_desk::Error::File { cause, .. } => cause,
+            other => io::Error::other(other),
+        })
     };
     write().map_err(|cause| SettingsError::Write { path: path.to_owned(), cause })
 }

@@ -12,7 +12,7 @@ pub use json_file::SettingsError;
 pub use translated::judge;
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// An agent's settings folder: the one that `variable` names, else `default` in the home folder.
 pub(crate) fn settings_folder(variable: &str, default: &str) -> Result<PathBuf, SettingsError> {
@@ -20,4 +20,9 @@ pub(crate) fn settings_folder(variable: &str, default: &str) -> Result<PathBuf, 
         Some(folder) => Ok(folder.into()),
         None => Ok(env::home_dir().ok_or(SettingsError::NoHome)?.join(default)),
     }
+}
+
+/// Whether this program is a copy of `sayso`, which may carry a version or platform in its name.
+pub(crate) fn is_sayso(program: &str) -> bool {
+    Path::new(program).file_name().is_some_and(|name| name.to_string_lossy().starts_with("sayso"))
 }

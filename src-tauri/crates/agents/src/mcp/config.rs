@@ -12,13 +12,15 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use super::http::is_loopback;
 use crate::doctor::{Condition, Finding, Patient};
-use crate::local::SettingsError;
+use crate::http::is_loopback;
 use crate::local::json_file::{Dialect, JsonFile, property, read_or_empty, replace, to_cst};
+use crate::local::{SettingsError, is_sayso};
 
 /// The files that were wrapped, one path a line, for `sayso doctor`.
 const KNOWN_FILES: &str = "mcp-clients.txt";
+/// Given as `--url`, it stands for the environment variable of this name.
+pub const URL_VARIABLE: &str = "SAYSO_URL";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct ServerChange {
@@ -104,11 +106,12 @@ fn servers(root: &CstObject) -> Vec<(String, CstObject)> {
     members(root, "mcpServers").chain(members(root, "servers")).chain(in_projects).collect()
 }
 
-/// The arguments of an entry that already runs the gate.
+/// The arguments of an entry that already runs the gate. One that is no string is given as its JSON.
 fn gate_arguments(entry: &Value) -> Option<Vec<String>> {
-    let program = Path::new(entry["command"].as_str()?).file_stem()?;
-    let arguments: Vec<String> = serde_json::from_value(entry["args"].clone()).ok()?;
-    (program == "sayso" && arguments.first()? == "mcp").then_some(arguments)
+    let word = |word: &Value| word.as_str().map_or_else(|| word.to_string(), Into::into);
+    let arguments: Vec<String> = entry["args"].as_array()?.iter().map(word).collect();
+    let is_gate = arguments.first()? == "mcp" && arguments.iter().any(|word| word.starts_with("--name"));
+    (is_gate && is_sayso(entry["command"].as_str()?)).then_some(arguments)
 }
 
 fn wrap(entry: &CstObject, sayso: &str, mut gate: Vec<String>, is_named: bool) -> Rewrite {
@@ -153,16 +156,19 @@ fn wrap(entry: &CstObject, sayso: &str, mut gate: Vec<String>, is_named: bool) -
             "it may sign in with OAuth, which the gate cannot do; --server wraps it anyway",
         );
     }
-    gate.extend(["--url".to_owned(), url.to_owned()]);
     // Other users of the machine can read a process's arguments, but not its environment.
-    if let (Some(headers), Some(field)) = (headers, property(entry, "headers")) {
-        let mut variables = Map::new();
-        for (name, value) in headers {
-            let variable = format!("SAYSO_HEADER_{}", variables.len() + 1);
-            gate.extend(["--header".to_owned(), format!("{name}={variable}")]);
-            variables.insert(variable, value.clone());
-        }
-        field.replace_with("env", to_cst(variables.into()));
+    // Some servers take their key in the address, even in its path.
+    let mut variables = Map::new();
+    gate.extend(["--url".to_owned(), URL_VARIABLE.to_owned()]);
+    for (name, value) in headers.into_iter().flatten() {
+        let variable = format!("SAYSO_HEADER_{}", variables.len() + 1);
+        gate.extend(["--header".to_owned(), format!("{name}={variable}")]);
+        variables.insert(variable, value.clone());
+    }
+    variables.insert(URL_VARIABLE.to_owned(), url.into());
+    match property(entry, "headers") {
+        Some(field) => drop(field.replace_with("env", to_cst(variables.into()))),
+        None => drop(entry.insert(url_field.property_index() + 1, "env", to_cst(variables.into()))),
     }
     set("type", "stdio");
     entry.insert(url_field.property_index() + 1, "args", to_cst(json!(gate)));
@@ -184,7 +190,10 @@ fn restore(entry: &CstObject) -> Option<()> {
         return Some(());
     }
     let values_of = |flag| gate.windows(2).filter(move |pair| pair[0] == flag).map(|pair| pair[1].as_str());
-    let url = values_of("--url").next()?;
+    let url = match values_of("--url").next()? {
+        URL_VARIABLE => old["env"][URL_VARIABLE].as_str()?,
+        url => url,
+    };
     let header = |pair: &str| {
         pair.split_once('=').map(|(name, variable)| (name.to_owned(), old["env"][variable].clone()))
     };
@@ -193,8 +202,10 @@ fn restore(entry: &CstObject) -> Option<()> {
     if !headers.values().all(Value::is_string) {
         return None;
     }
-    if let Some(variables) = property(entry, "env") {
-        variables.replace_with("headers", to_cst(headers.into()));
+    match property(entry, "env") {
+        Some(variables) if headers.is_empty() => variables.remove(),
+        Some(variables) => drop(variables.replace_with("headers", to_cst(headers.into()))),
+        None => {}
     }
     match property(entry, "type") {
         Some(kind) => kind.set_value("http".into()),

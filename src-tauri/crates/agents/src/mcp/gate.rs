@@ -8,18 +8,16 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use sayso_desk::{
-    CallId, Closing, Delivery, Hold, Judgement, Outcome, Process, Record, Request, Result, Route, Status,
-    Submitted, Ticket, WriteBack,
+    CallId, Delivery, Hold, Judgement, Outcome, Process, Record, Request, Result, Route, Status, Submitted,
+    Ticket, WriteBack,
 };
 use sayso_policy::{Call, Effect, Input, Source, Tool, Verdict};
 use serde_json::{Value, json};
 
-use super::message::{
-    self, FromClient, INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, ToolCall, folded, refusal,
-};
+use super::message::{self, FromClient, INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, ToolCall, refusal};
 use super::relay::{Open, Relay};
 use super::stdio::wait_for;
-use super::tools::Tools;
+use super::tools::{Tools, check_spelling};
 use super::{Server, locked};
 use crate::local::asker::TICK;
 use crate::local::hook_io::{could_not_check, panic_message};
@@ -149,7 +147,9 @@ impl Gate {
         if call.meta[CLAUDE_CALL_ID].is_string() {
             self.join_earlier_gate(&mut request)?;
         }
-        let mut judgement = match schema.and_then(|schema| without_lookalikes(schema, &call.arguments)) {
+        let mut judgement = match schema
+            .and_then(|schema| check_spelling(&schema, call.arguments.value()).map(|()| schema))
+        {
             Ok(schema) => {
                 request.call.input_schema = Some(schema);
                 locked(&self.relay.desk).judge_in(&request.session_id, &request.call)?.asking_if_undecided()
@@ -255,7 +255,12 @@ impl Gate {
         let submission = locked(&self.relay.desk).submit(request, judgement, terms)?;
         let schema = &request.call.input_schema;
         match submission.state {
-            Submitted::Answered(answer) => self.carry_out(call, submission.call, answer, schema.as_ref()),
+            Submitted::Answered(answer) => {
+                match self.carry_out(call, submission.call, answer, schema.as_ref()) {
+                    true => Ok(()),
+                    false => locked(&self.relay.desk).record_delivery(submission.call, &too_late()),
+                }
+            }
             Submitted::Held(ticket) => {
                 let schema = schema.clone();
                 self.in_background(call, move |gate, call| gate.wait(call, &ticket, schema.as_ref()));
@@ -283,18 +288,17 @@ impl Gate {
         loop {
             let desk = locked(&self.relay.desk);
             if !self.relay.is_waiting(call) {
-                let why = "The client cancelled the call, or the connection ended.".to_owned();
-                if !desk.close(ticket.call, Closing::Withdrawn { why: why.clone() })? {
-                    desk.record_delivery(ticket.call, &Delivery::Gone { why })?;
-                }
-                return Ok(());
+                return desk.give_up(ticket, "The client cancelled the call, or the connection ended.");
             }
             if let Some(answer) = desk.answer(ticket)? {
-                if answer.effect == Outcome::Allow {
-                    desk.record_delivery(ticket.call, &Delivery::awaiting_reply())?;
-                }
                 drop(desk);
-                return self.carry_out(call, ticket.call, answer, schema);
+                let delivery = match (answer.effect, self.carry_out(call, ticket.call, answer, schema)) {
+                    // The server's reply completes the record.
+                    (Outcome::Allow, true) => return Ok(()),
+                    (Outcome::Deny, true) => Delivery::Delivered,
+                    (_, false) => too_late(),
+                };
+                return locked(&self.relay.desk).record_hand_over(ticket, &delivery);
             }
             drop(desk);
             if let Some(token) = call.meta.get("progressToken")
@@ -312,23 +316,23 @@ impl Gate {
         }
     }
 
+    /// Returns false if the call no longer waits.
     fn carry_out(
         &self,
         call: &Arc<ToolCall>,
         logged: CallId,
         answer: WriteBack,
         schema: Option<&Value>,
-    ) -> Result<()> {
+    ) -> bool {
         let is_allowed = answer.effect == Outcome::Allow;
         if !self.relay.end_wait(call, is_allowed.then(|| Open::Released(Arc::clone(call), logged))) {
-            let gone = Delivery::Gone { why: "The call no longer waited.".to_owned() };
-            return locked(&self.relay.desk).record_delivery(logged, &gone);
+            return false;
         }
         match is_allowed {
             true => self.server.send(&call.line, schema),
             false => self.relay.reply(call.error_result(&answer.message.unwrap_or_default())),
         }
-        Ok(())
+        true
     }
 
     /// Calls that have arrived are still judged, held ones are withdrawn, and the server may finish.
@@ -342,20 +346,11 @@ impl Gate {
     }
 }
 
+fn too_late() -> Delivery {
+    Delivery::Gone { why: "The call no longer waited.".to_owned() }
+}
+
 fn allow(judgement: &mut Judgement, reason_code: &str, reason: &str) {
     let rule_id = judgement.verdict.rule_id.take();
     judgement.verdict = Verdict { rule_id, ..Verdict::without_rule(Effect::Allow, reason_code, reason) };
-}
-
-/// A server that ignores the case of keys would read `PATH` as the `path` that a rule is about.
-fn without_lookalikes(schema: Value, arguments: &Input) -> Schema {
-    let (Some(known), Some(given)) = (schema["properties"].as_object(), arguments.value().as_object()) else {
-        return Ok(schema);
-    };
-    for key in given.keys().filter(|key| !known.contains_key(*key)) {
-        if let Some(meant) = known.keys().find(|known| folded(known) == folded(key)) {
-            return Err(format!("The argument {key:?} could be read as {meant:?}."));
-        }
-    }
-    Ok(schema)
 }

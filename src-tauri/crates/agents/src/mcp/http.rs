@@ -1,23 +1,26 @@
 //! A server behind Streamable HTTP, with the sessions of 2025-11-25 or the headers of 2026-07-28.
 
 use std::collections::HashMap;
+use std::io::ErrorKind;
+use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use eventsource_stream::Eventsource;
+use eventsource_stream::{EventStreamError, Eventsource};
 use futures_util::StreamExt;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
 use serde_json::Value;
 use tokio::runtime::Runtime;
 use tokio::task::AbortHandle;
-use url::{Host, Url};
+use url::Url;
 
 use super::message::{self, Id, PROTOCOL_VERSION};
 use super::relay::Relay;
 use super::stdio::MAX_MESSAGE_BYTES;
 use super::{GateError, Server, locked};
+use crate::http::{event_lines, is_loopback};
 
 const SESSION_HEADER: &str = "mcp-session-id";
 const VERSION_HEADER: &str = "mcp-protocol-version";
@@ -40,14 +43,6 @@ struct Endpoint {
     relay: Arc<Relay>,
     /// The session id and protocol version that `initialize` gave.
     session: Mutex<HeaderMap>,
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
 }
 
 impl HttpServer {
@@ -151,7 +146,7 @@ impl Endpoint {
         }
         let mut last_event = String::new();
         loop {
-            if self.relay_events(response, &mut last_event, Some(id), opens_session).await {
+            if self.relay_events(response, &mut last_event, Some(id), opens_session).await? {
                 return Ok(());
             }
             // A server may close a stream that has event ids, and expects the client to come back for the rest.
@@ -193,19 +188,26 @@ impl Endpoint {
         last_event: &mut String,
         awaited: Option<&Id>,
         opens_session: bool,
-    ) -> bool {
-        let mut events = response.bytes_stream().eventsource();
-        while let Some(Ok(event)) = events.next().await {
+    ) -> Result<bool, String> {
+        let mut events = pin!(event_lines(response, MAX_MESSAGE_BYTES).eventsource());
+        while let Some(event) = events.next().await {
+            let event = match event {
+                Ok(event) => event,
+                Err(EventStreamError::Transport(error)) if error.kind() == ErrorKind::InvalidData => {
+                    return Err(format!("the server's reply cannot be read: {error}"));
+                }
+                Err(_) => break,
+            };
             *last_event = event.id;
             if event.event == "message" && !event.data.trim().is_empty() {
                 let is_reply = awaited.is_some_and(|id| answers(event.data.as_bytes(), id));
                 self.pass_on(event.data.into_bytes(), opens_session && is_reply);
                 if is_reply {
-                    return true;
+                    return Ok(true);
                 }
             }
         }
-        false
+        Ok(false)
     }
 
     fn pass_on(&self, mut message: Vec<u8>, opens_session: bool) {
@@ -224,7 +226,11 @@ impl Endpoint {
     async fn listen(&self) {
         let (mut last_event, mut again) = (String::new(), false);
         while let Some(response) = self.reopen(&last_event, again).await {
-            self.relay_events(response, &mut last_event, None, false).await;
+            if let Err(why) = self.relay_events(response, &mut last_event, None, false).await {
+                eprintln!("sayso: {why}");
+                // Resuming would only bring the same event again.
+                last_event.clear();
+            }
             // A change to the tools may be announced while no stream is open.
             self.relay.tools_changed();
             again = true;

@@ -19,7 +19,7 @@ use serde_json::Value;
 use url::Url;
 
 pub(crate) use config::check;
-pub use config::{Rewrite, ServerChange, connect, disconnect};
+pub use config::{Rewrite, ServerChange, URL_VARIABLE, connect, disconnect};
 
 use self::gate::Gate;
 use self::relay::Relay;

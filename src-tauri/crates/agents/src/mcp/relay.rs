@@ -33,6 +33,8 @@ pub enum Open {
     /// A tool call that has not been forwarded.
     Waiting(Arc<ToolCall>),
     Released(Arc<ToolCall>, CallId),
+    /// The client has had an error in place of the reply, so it must not get a late one as well.
+    Overdue(Option<CallId>),
 }
 
 /// A released call that the server answered with `input_required`, which may be repeated once.
@@ -106,7 +108,7 @@ impl Relay {
         if let Some(why) = &*locked(&self.ended) {
             return Err(why.clone());
         }
-        if open.contains_key(key) {
+        if is_open(&open, key) {
             return Err("another open request has the same id".to_owned());
         }
         open.insert(key.to_owned(), (request, self.junk_lines.load(Ordering::Relaxed)));
@@ -114,7 +116,7 @@ impl Relay {
     }
 
     pub fn is_open(&self, key: &str) -> bool {
-        locked(&self.open).contains_key(key)
+        is_open(&locked(&self.open), key)
     }
 
     pub fn forget(&self, key: &str) -> Option<Open> {
@@ -188,6 +190,11 @@ impl Relay {
                 self.reply(line);
                 self.recorder.get().inspect(|recorder| recorder.unpark());
             }
+            Some((Open::Overdue(released), _)) => {
+                self.logs_to_stdout.store(true, Ordering::Relaxed);
+                locked(&self.replied).extend(released);
+                self.recorder.get().inspect(|recorder| recorder.unpark());
+            }
             _ => self.reply(line),
         }
     }
@@ -218,7 +225,23 @@ impl Relay {
 
     /// Answers a request that the server never will.
     pub fn fail(&self, key: &str, why: &str) {
-        match self.forget(key) {
+        self.answer_with_error(self.forget(key), why);
+    }
+
+    /// Answers these requests, which the server is not expected to any more.
+    pub fn fail_all(&self, which: impl Fn(&Open, u64) -> bool, why: &str) {
+        let failed: Vec<Open> = (locked(&self.open).values_mut())
+            .filter(|(request, junk_before)| which(request, *junk_before))
+            .map(|(request, _)| {
+                let released = if let Open::Released(_, logged) = request { Some(*logged) } else { None };
+                std::mem::replace(request, Open::Overdue(released))
+            })
+            .collect();
+        failed.into_iter().for_each(|request| self.answer_with_error(Some(request), why));
+    }
+
+    fn answer_with_error(&self, request: Option<Open>, why: &str) {
+        match request {
             Some(Open::Passed(id) | Open::Subscription(id)) => {
                 self.reply(error_reply(Some(&id), INTERNAL_ERROR, &format!("Sayso: {why}.")))
             }
@@ -233,16 +256,8 @@ impl Relay {
                 );
                 self.reply(call.error_result(&why));
             }
-            None => {}
+            Some(Open::Overdue(_)) | None => {}
         }
-    }
-
-    pub fn fail_all(&self, which: impl Fn(&Open, u64) -> bool, why: &str) {
-        let keys: Vec<String> = (locked(&self.open).iter())
-            .filter(|(_, (request, junk_before))| which(request, *junk_before))
-            .map(|(key, _)| key.clone())
-            .collect();
-        keys.iter().for_each(|key| self.fail(key, why));
     }
 
     pub fn server_ended(&self, why: &str) {
@@ -261,8 +276,12 @@ impl Relay {
 
 impl Open {
     fn expects_reply(&self) -> bool {
-        !matches!(self, Self::Waiting(_) | Self::Subscription(_))
+        !matches!(self, Self::Waiting(_) | Self::Subscription(_) | Self::Overdue(_))
     }
+}
+
+fn is_open(open: &HashMap<String, (Open, u64)>, key: &str) -> bool {
+    open.get(key).is_some_and(|(request, _)| !matches!(request, Open::Overdue(_)))
 }
 
 fn is_waiting(open: &HashMap<String, (Open, u64)>, call: &Arc<ToolCall>) -> bool {

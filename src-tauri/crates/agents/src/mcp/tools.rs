@@ -1,6 +1,7 @@
 //! The server's tools and their schemas, which the gate fetches itself.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ptr;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -8,7 +9,7 @@ use serde_json::value::to_raw_value;
 use serde_json::{Map, Value, json};
 
 use super::Server;
-use super::message::{Id, ToolCall};
+use super::message::{Id, ToolCall, folded};
 use super::relay::{Open, Relay};
 
 const LIST_WITHIN: Duration = Duration::from_secs(30);
@@ -89,5 +90,57 @@ fn list(relay: &Relay, server: &dyn Server, params: &Value, deadline: Instant) -
         Some(message) => Err(message.to_owned()),
         None if reply["result"].is_object() => Ok(reply["result"].take()),
         None => Err("its answer has no result".to_owned()),
+    }
+}
+
+/// A server that ignores the case of keys would read `PATH` as the `path` that a rule is about.
+pub fn check_spelling(schema: &Value, given: &Value) -> Result<(), String> {
+    let (mut unchecked, mut seen) = (vec![(schema, given)], HashSet::new());
+    while let Some((part, given)) = unchecked.pop() {
+        // A schema may refer to itself.
+        let has_keys = given.is_object() || given.is_array();
+        if !has_keys || !seen.insert((ptr::from_ref(part), ptr::from_ref(given))) {
+            continue;
+        }
+        let referred = part["$ref"].as_str().and_then(|to| schema.pointer(to.strip_prefix('#')?));
+        let branches = ["allOf", "anyOf", "oneOf"].iter().filter_map(|key| part[key].as_array()).flatten();
+        unchecked.extend(branches.chain(referred).map(|part| (part, given)));
+        unchecked.extend(given.as_array().into_iter().flatten().map(|item| (&part["items"], item)));
+        let (Some(known), Some(given)) = (part["properties"].as_object(), given.as_object()) else {
+            continue;
+        };
+        for (key, value) in given {
+            if let Some(part) = known.get(key) {
+                unchecked.push((part, value));
+            } else if let Some(meant) = known.keys().find(|known| folded(known) == folded(key)) {
+                return Err(format!("The argument {key:?} could be read as {meant:?}."));
+            }
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_in_another_case_is_found_at_any_depth() {
+        let file = json!({ "properties": { "path": {} }, "allOf": [{ "$ref": "#/$defs/file" }] });
+        let schema = json!({ "$defs": { "file": file }, "properties": {
+            "one": { "anyOf": [{ "type": "null" }, { "$ref": "#/$defs/file" }] },
+            "many": { "items": { "properties": { "path": {} } } },
+            "labels": { "type": "object" },
+        }});
+        let fine =
+            json!({ "one": { "path": "a", "more": 1 }, "many": [{ "path": "b" }], "labels": { "PATH": 1 } });
+        assert_eq!(check_spelling(&schema, &fine), Ok(()));
+        for given in [
+            json!({ "ONE": null }),
+            json!({ "one": { "Path": "a" } }),
+            json!({ "many": [{}, { "PATH": "a" }] }),
+        ] {
+            assert!(check_spelling(&schema, &given).is_err(), "{given}");
+        }
     }
 }

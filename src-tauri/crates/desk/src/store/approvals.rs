@@ -58,9 +58,11 @@ impl Store {
         Ok(self.one("SELECT 1 FROM outbox WHERE call = ?", [call], |_| Ok(()))?.is_some())
     }
 
-    pub fn was_delivered(&self, call: CallId) -> Result<bool> {
-        let sql = "SELECT 1 FROM log WHERE call = ? AND kind = 'delivery' AND detail = ?";
-        Ok(self.one(sql, params![call, Json(Delivery::Delivered)], |_| Ok(()))?.is_some())
+    /// Whether a waiter has taken the answer, whatever became of it then.
+    pub fn was_released(&self, call: CallId) -> Result<bool> {
+        let sql = "SELECT 1 FROM log
+            WHERE call = ? AND kind = 'delivery' AND detail ->> 'state' IN ('unknown', 'delivered')";
+        Ok(self.one(sql, [call], |_| Ok(()))?.is_some())
     }
 }
 

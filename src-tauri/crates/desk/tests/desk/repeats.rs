@@ -1,4 +1,4 @@
-use sayso_desk::{LogFilter, Outcome, Route};
+use sayso_desk::{Delivery, LogFilter, Outcome, Route};
 
 use crate::scratch::{Scratch, reviewer};
 
@@ -55,4 +55,41 @@ fn an_approval_that_was_never_taken_does_not_outlive_its_deadline_or_a_new_deny(
     assert_eq!(scratch.answered(Route::Release, "a", "pay", "{}").rule_id.unwrap(), "stop");
     scratch.tamper("UPDATE approvals SET expires_at = 1");
     assert_eq!(scratch.answered(Route::Release, "b", "other", "{}").reason_code.unwrap(), "approval_expired");
+}
+
+#[test]
+fn of_two_waiters_one_is_released_and_the_other_is_denied_in_the_log() {
+    let scratch = Scratch::new();
+    let desk = &scratch.desk;
+    let [first, second, third] = ["a"; 3].map(|id| scratch.held(Route::Release, id, "pay"));
+    desk.decide("a", &reviewer("one"), Outcome::Allow.into()).unwrap();
+    let delivery = || desk.record(first.call).unwrap().delivery.unwrap();
+
+    assert_eq!(desk.answer(&first).unwrap().unwrap().effect, Outcome::Allow);
+    assert_eq!(desk.answer(&second).unwrap().unwrap().reason_code.unwrap(), "duplicate_call");
+    desk.record_hand_over(&second, &Delivery::Delivered).unwrap();
+    assert!(matches!(delivery(), Delivery::Unknown { .. }));
+    desk.record_hand_over(&first, &Delivery::Delivered).unwrap();
+    desk.give_up(&third, "").unwrap();
+    assert_eq!(delivery(), Delivery::Delivered);
+
+    let logged = desk.log(&LogFilter::default(), 9).unwrap();
+    let reason_codes: Vec<_> = logged.iter().map(|record| record.call.reason_code.as_deref()).collect();
+    assert_eq!(reason_codes, [Some("duplicate_call"), Some("money")]);
+    assert_eq!(desk.verify_log().unwrap().fault, None);
+}
+
+#[test]
+fn an_allow_whose_waiter_died_with_it_is_unknown_and_not_released_again() {
+    let scratch = Scratch::new();
+    let ticket = scratch.held(Route::Release, "a", "pay");
+    scratch.desk.decide("a", &reviewer("one"), Outcome::Allow.into()).unwrap();
+    scratch.desk.answer(&ticket).unwrap();
+    drop(ticket);
+    scratch.desk.sweep().unwrap();
+    let record = scratch.desk.find("a").unwrap();
+    assert!(
+        matches!(record.delivery, Some(Delivery::Unknown { .. })) && !record.write_back.unwrap().wrote_back
+    );
+    assert_eq!(scratch.answered(Route::Release, "a", "pay", "{}").reason_code.unwrap(), "duplicate_call");
 }
