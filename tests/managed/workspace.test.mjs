@@ -98,6 +98,23 @@ describe("a workspace", { concurrency: 4 }, () => {
     assert.equal((await machine.settled(id)).context.delivery.why, "The session was archived.");
   });
 
+  test("stops reading finished sessions that are archived or deleted", async (t) => {
+    const machine = await Hosted.start(t);
+    const { server } = machine;
+    const [archived, deleted, ...kept] = server.addFinished(27);
+    await machine.connect("--all");
+    machine.serve();
+    await machine.caughtUp();
+    archived.archive();
+    deleted.delete();
+    const twoMoreRounds = (before = server.count("history", kept[0])) => until("two rounds", () => server.count("history", kept[0]) >= before + 2);
+    const reads = () => [archived, deleted].map((session) => server.count("history", session));
+    await twoMoreRounds();
+    const before = reads();
+    await twoMoreRounds();
+    assert.deepEqual(reads(), before);
+  });
+
   for (const governed of [["agent_a"], ["agent_a", "agent_b"]]) {
     test(`is left alone but for the sessions of ${governed.join(" and ")}`, async (t) => {
       const machine = await Hosted.start(t, { policy: DENY_SHELL });

@@ -2,31 +2,33 @@
 
 use std::cell::Cell;
 use std::error::Error;
-use std::io;
 use std::rc::Rc;
 use std::time::Duration;
 
 use eventsource_stream::Eventsource;
-use futures_util::{Stream, StreamExt, TryStreamExt};
+use futures_util::{Stream, StreamExt};
 use jiff::Timestamp;
 use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Client, RequestBuilder, Response};
 use sayso_desk::secrets::Secret;
 use sayso_policy::MAX_CALL_BYTES;
 use serde_json::{Value, json};
-use tokio::time::Instant;
-use tokio_util::codec::{FramedRead, LinesCodec};
-use tokio_util::io::StreamReader;
-use url::{Host, Url};
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout};
+use url::Url;
 
 use super::wire::{ErrorEnvelope, Event, Page};
+use crate::http::{event_lines, is_loopback};
 
 pub const DEFAULT_BASE_URL: &str = "https://api.anthropic.com";
 
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
+/// Each read takes a connection with its buffers. One that is slow gives up its place, so that it stalls no other.
+const READS_AT_ONCE: usize = 16;
+const SLOW_READ: Duration = Duration::from_millis(250);
 const HEADERS_TIMEOUT: Duration = Duration::from_secs(15);
 /// Leaves room to read, and so to deny, a call that is over the size limit.
-const MAX_LINE_BYTES: usize = 4 * MAX_CALL_BYTES;
+const MAX_EVENT_BYTES: u64 = 4 * MAX_CALL_BYTES as u64;
 const MAX_BODY_BYTES: usize = 16 * MAX_CALL_BYTES;
 /// How long the vendor's SDK lets a stream be silent.
 const LONGEST_SILENCE: Duration = Duration::from_secs(300);
@@ -95,19 +97,11 @@ pub fn base_url(text: &str) -> Result<Url, &'static str> {
     }
 }
 
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
-
 pub struct Api {
     http: Client,
     /// A stream gets a new connection, since a used one would keep its large buffers for as long as it lasts.
     streams: Client,
+    read_slots: Semaphore,
     base: Url,
     key: Secret,
     /// The gap between two heartbeats, as far as it is known. It is not documented.
@@ -130,8 +124,15 @@ impl Api {
                 HeaderValue::try_from(workspace).map_err(|_| refused("the workspace id is not valid"))?;
             headers.insert("anthropic-workspace-id", workspace);
         }
-        let (http, streams) = (client(&base, headers.clone(), 16)?, client(&base, headers, 0)?);
-        Ok(Self { http, streams, base, key, heartbeat: Rc::default() })
+        let (http, streams) = (client(&base, headers.clone(), READS_AT_ONCE)?, client(&base, headers, 0)?);
+        Ok(Self {
+            http,
+            streams,
+            read_slots: Semaphore::new(READS_AT_ONCE),
+            base,
+            key,
+            heartbeat: Rc::default(),
+        })
     }
 
     fn url(&self, path: &[&str], query: &[(&str, &str)]) -> Url {
@@ -146,8 +147,17 @@ impl Api {
     }
 
     pub async fn get<T>(&self, path: &[&str], parse: impl Fn(&str) -> Option<T>) -> Result<T, Failure> {
-        let response = self.fetch(self.http.get(self.url(path, &[]))).await?;
-        parse(&body(response).await?).ok_or_else(Failure::unreadable)
+        parse(&self.read(self.url(path, &[])).await?).ok_or_else(Failure::unreadable)
+    }
+
+    async fn read(&self, url: Url) -> Result<String, Failure> {
+        let slot = self.read_slots.acquire().await;
+        let mut read = Box::pin(async { body(self.fetch(self.http.get(url)).await?).await });
+        if let Ok(text) = timeout(SLOW_READ, &mut read).await {
+            return text;
+        }
+        drop(slot);
+        read.await
     }
 
     /// One page of a list without its unreadable items, and the cursor of the next.
@@ -157,7 +167,7 @@ impl Api {
         query: &[(&str, &str)],
         parse: impl Fn(&str) -> Option<T>,
     ) -> Result<(Vec<T>, Option<String>), Failure> {
-        let text = body(self.fetch(self.http.get(self.url(path, query))).await?).await?;
+        let text = self.read(self.url(path, query)).await?;
         let page: Page = serde_json::from_str(&text).map_err(|_| Failure::unreadable())?;
         let items = page.data.iter().filter_map(|item| parse(item.get())).collect();
         Ok((items, page.next_page.filter(|cursor| !cursor.is_empty())))
@@ -189,14 +199,12 @@ impl Api {
         {
             return Err(Failure::unreadable());
         }
-        // Whole lines bound a frame's size, and spare the parser from rescanning a large one for each chunk.
-        let bytes = StreamReader::new(response.bytes_stream().map_err(io::Error::other));
-        let lines = FramedRead::with_capacity(bytes, LinesCodec::new_with_max_length(MAX_LINE_BYTES), 1024);
+        let lines = Box::pin(event_lines(response, MAX_EVENT_BYTES));
         let pulse = Pulse { heartbeat: self.heartbeat.clone(), last_beat: None };
         let lines = futures_util::stream::unfold((lines, pulse), |(mut lines, mut pulse)| async move {
             let patience = pulse.patience();
-            let line = match tokio::time::timeout(patience, lines.next()).await {
-                Ok(Some(Ok(line))) => Ok(pulse.note(line) + "\n"),
+            let line = match timeout(patience, lines.next()).await {
+                Ok(Some(Ok(line))) => Ok(pulse.note(line)),
                 Ok(Some(Err(error))) => Err(Failure::network(&error)),
                 Ok(None) => Err(Failure::unavailable("the stream ended")),
                 Err(_) => {
@@ -220,7 +228,7 @@ impl Api {
     }
 
     async fn fetch(&self, request: RequestBuilder) -> Result<Response, Failure> {
-        let response = tokio::time::timeout(HEADERS_TIMEOUT, request.send())
+        let response = timeout(HEADERS_TIMEOUT, request.send())
             .await
             .map_err(|_| Failure::unavailable("the service did not answer in time"))?
             .map_err(|error| Failure::network(&error))?;
@@ -301,9 +309,7 @@ async fn body(mut response: Response) -> Result<String, Failure> {
         }
         Ok(())
     };
-    tokio::time::timeout(READ_TIMEOUT, read)
-        .await
-        .map_err(|_| Failure::unavailable("the answer stalled"))??;
+    timeout(READ_TIMEOUT, read).await.map_err(|_| Failure::unavailable("the answer stalled"))??;
     String::from_utf8(bytes).map_err(|_| Failure::unreadable())
 }
 

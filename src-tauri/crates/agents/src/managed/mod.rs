@@ -5,6 +5,7 @@ mod api;
 pub(crate) mod checkup;
 mod connect;
 mod oversight;
+mod shared_texts;
 mod toolbox;
 mod tracker;
 mod watcher;

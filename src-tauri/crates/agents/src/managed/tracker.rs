@@ -3,9 +3,8 @@
 //! Events come late, twice and out of order, so the tracker only collects facts, and works out a
 //! call's state from them when it is asked.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use jiff::Timestamp;
 use sayso_desk::hosted::ToolResult;
 
 use super::wire::{Agent, Body, Event, ToolUse};
@@ -89,11 +88,12 @@ pub struct NewCall {
     pub agent_said: Option<String>,
 }
 
-/// An event's place in the session.
+/// An event's place in the session. One is kept for each event, so it is small.
 #[derive(Debug, Clone, Copy)]
 struct Moment {
-    at: Timestamp,
-    arrival: u64,
+    /// In nanoseconds since 1970.
+    at: i64,
+    arrival: u32,
     origin: Origin,
 }
 
@@ -114,7 +114,6 @@ impl Moment {
 #[derive(Debug, Default)]
 struct Facts {
     call: Option<Moment>,
-    asks: bool,
     thread: Option<String>,
     /// The last idle event that named the call.
     named: Option<Moment>,
@@ -132,9 +131,12 @@ struct Confirmation {
 
 #[derive(Debug, Default)]
 pub struct Tracker {
-    calls: HashMap<String, Facts>,
+    /// The calls that ask, and those that were only heard of so far.
+    calls: HashMap<Box<str>, Facts>,
+    /// The calls that ask nobody, which are most.
+    unasked: HashSet<Box<str>>,
     /// The time that each event with an id was first seen with, so that a repeat keeps its place.
-    moments: HashMap<String, Moment>,
+    moments: HashMap<Box<str>, Moment>,
     threads_halted: HashMap<String, Option<Moment>>,
     turn_ended: Option<Moment>,
     went_idle: Option<Moment>,
@@ -144,8 +146,8 @@ pub struct Tracker {
     agent_said: Option<String>,
     /// Results that came before their call.
     early_results: HashMap<String, ToolResult>,
-    newest: Timestamp,
-    arrivals: u64,
+    newest: i64,
+    arrivals: u32,
 }
 
 impl Tracker {
@@ -169,11 +171,12 @@ impl Tracker {
         if matches!(body, Body::Other) {
             return;
         }
-        self.arrivals += 1;
+        self.arrivals = self.arrivals.wrapping_add(1);
+        let at = at.map(|at| at.as_nanosecond().clamp(0, i64::MAX.into()) as i64);
         self.newest = self.newest.max(at.unwrap_or_default());
         let fresh = Moment { at: at.unwrap_or(self.newest), arrival: self.arrivals, origin };
         let moment = match (&id, at) {
-            (Some(id), Some(_)) => *self.moments.entry(id.clone()).or_insert(fresh),
+            (Some(id), Some(_)) => *self.moments.entry(id.as_str().into()).or_insert(fresh),
             _ => fresh,
         };
         let is_new = moment.arrival == fresh.arrival;
@@ -183,9 +186,10 @@ impl Tracker {
                     self.absorb_call(id, thread, tool_use, moment, news);
                 }
             }
+            Body::Confirmation { call, .. } | Body::Result { call, .. } if self.unasked.contains(&*call) => {}
             Body::Confirmation { call, allow, message } => {
                 let answer = Answer { event_id: id.clone(), allow, message };
-                let known = &mut self.calls.entry(call).or_default().confirmations;
+                let known = &mut self.calls.entry(call.into()).or_default().confirmations;
                 let new = Confirmation { event_id: id, queued: at.is_none(), moment, answer };
                 match known.iter_mut().find(|known| known.event_id == new.event_id) {
                     Some(known) if known.queued => *known = new,
@@ -194,12 +198,12 @@ impl Tracker {
                 }
             }
             Body::Result { call, result } => {
-                let facts = self.calls.entry(call.clone()).or_default();
+                let facts = self.calls.entry(call.as_str().into()).or_default();
                 if facts.result.is_none() {
                     facts.result = Some((moment, result.is_error));
-                    if facts.asks {
+                    if facts.call.is_some() {
                         news.results.push((call, result));
-                    } else if facts.call.is_none() {
+                    } else {
                         self.early_results.insert(call, result);
                     }
                 }
@@ -237,13 +241,17 @@ impl Tracker {
         at: Moment,
         news: &mut News,
     ) {
-        let facts = self.calls.entry(id.clone()).or_default();
-        if facts.call.is_some() {
+        if self.unasked.contains(&*id) || self.calls.get(&*id).is_some_and(|facts| facts.call.is_some()) {
             return;
         }
-        (facts.call, facts.asks, facts.thread) = (Some(at), tool_use.asks(), thread.clone());
-        if let Some(result) = self.early_results.remove(&id).filter(|_| facts.asks) {
-            news.results.push((id.clone(), result));
+        let early_result = self.early_results.remove(&id);
+        if tool_use.asks() {
+            let facts = self.calls.entry(id.as_str().into()).or_default();
+            (facts.call, facts.thread) = (Some(at), thread.clone());
+            news.results.extend(early_result.map(|result| (id.clone(), result)));
+        } else {
+            self.calls.remove(&*id);
+            self.unasked.insert(id.as_str().into());
         }
         // What the main agent said is not what a subagent said.
         let agent_said = self.agent_said.clone().filter(|_| thread.is_none());
@@ -251,8 +259,8 @@ impl Tracker {
     }
 
     fn name(&mut self, ids: Vec<String>, moment: Moment) {
-        for id in ids {
-            moment.keep_latest(&mut self.calls.entry(id).or_default().named);
+        for id in ids.into_iter().filter(|id| !self.unasked.contains(&**id)) {
+            moment.keep_latest(&mut self.calls.entry(id.into()).or_default().named);
         }
     }
 
@@ -275,11 +283,8 @@ impl Tracker {
 
     pub fn state(&self, id: &str) -> State {
         let Some((facts, called)) = self.calls.get(id).and_then(|facts| Some((facts, facts.call?))) else {
-            return self.gone.map_or(State::Unknown, State::Lapsed);
+            return self.gone.filter(|_| !self.unasked.contains(id)).map_or(State::Unknown, State::Lapsed);
         };
-        if !facts.asks {
-            return State::Unknown;
-        }
         let lapse = self.lapse(facts, called);
         let first =
             facts.confirmations.iter().min_by_key(|one| (one.queued, one.moment.at, one.moment.arrival));

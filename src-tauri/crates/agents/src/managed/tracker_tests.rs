@@ -4,7 +4,7 @@ use super::*;
 
 /// An event at the given second, which also makes its id unless it has one.
 fn at(second: i64, mut event: Value) -> Value {
-    event["processed_at"] = json!(Timestamp::from_second(second).unwrap());
+    event["processed_at"] = json!(jiff::Timestamp::from_second(second).unwrap());
     if event.get("id").is_none() {
         event["id"] = json!(format!("{}-{second}", event["type"].as_str().unwrap()));
     }

@@ -2,6 +2,7 @@
 //! one that has an unexpected shape is absent, and spoils neither its event nor its page.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use sayso_desk::hosted::ToolResult;
@@ -9,6 +10,8 @@ use sayso_policy::{Input, InputError, Tool};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+
+use super::shared_texts::SharedTexts;
 
 /// How much of a message or a tool's result is kept for the reviewer.
 const EXCERPT_BYTES: usize = 8 * 1024;
@@ -75,7 +78,7 @@ pub struct Agent {
     pub id: Option<String>,
     pub name: Option<String>,
     /// Left as text, since most listed sessions never need it.
-    tools: Option<Box<RawValue>>,
+    tools: Option<Arc<str>>,
 }
 
 impl Agent {
@@ -89,11 +92,17 @@ impl Agent {
     }
 
     fn from_fields(agent: Fields) -> Self {
-        Self { id: agent.text("id"), name: agent.text("name"), tools: agent.get("tools") }
+        let tools = agent.get::<&RawValue>("tools").map(|tools| tools.get().into());
+        Self { id: agent.text("id"), name: agent.text("name"), tools }
+    }
+
+    /// The sessions of one agent all have the same tools, and their list can be large.
+    pub fn share_tools(&mut self, texts: &SharedTexts) {
+        self.tools = self.tools.as_deref().map(|tools| texts.share(tools));
     }
 
     pub fn tools(&self) -> Vec<Value> {
-        self.tools.as_ref().and_then(|tools| serde_json::from_str(tools.get()).ok()).unwrap_or_default()
+        self.tools.as_ref().and_then(|tools| serde_json::from_str(tools).ok()).unwrap_or_default()
     }
 
     pub fn custom_schema(&self, name: &str) -> Option<Value> {

@@ -3,8 +3,9 @@
 
 use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BinaryHeap, HashMap};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -26,6 +27,8 @@ const AT_ONCE: usize = 8;
 const SNAPSHOTS_KEPT: usize = 1000;
 /// The history of a session that was active this recently may still lack its last events.
 const SETTLING: SignedDuration = SignedDuration::from_secs(10);
+/// How many of the finished sessions are lined up at a time for another look.
+const AUDIT_BATCH: usize = 1000;
 const TRIES_IN_PLACE: u32 = 3;
 const TELLING_TYPES: [&str; 7] = [
     "session.status_idle",
@@ -43,6 +46,8 @@ pub struct Known {
     pub activity: i64,
     last_active: Timestamp,
     look: Look,
+    /// It was heard of since the last sweep ended.
+    is_listed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,21 +59,24 @@ enum Look {
 
 impl Known {
     pub fn finished(activity: i64, last_active: Timestamp) -> Self {
-        Self { activity, last_active, look: Look::Done }
+        Self { activity, last_active, look: Look::Done, is_listed: true }
     }
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Unread {
-    id: String,
-    agent: Option<String>,
-    snapshot: Option<Box<Session>>,
+    /// The last active goes first, and among equals the first listed.
+    place: (Timestamp, Reverse<u64>),
+    id: Rc<str>,
+    agent: Option<Arc<str>>,
     failures: u32,
 }
 
 pub struct Backlog {
     link: Rc<Link>,
-    /// The last active first, and among equals the first listed.
-    unread: RefCell<BTreeMap<(Reverse<Timestamp>, u64), Unread>>,
+    /// One block of memory, which goes back to the system once it is empty.
+    unread: RefCell<BinaryHeap<Unread>>,
+    snapshots: RefCell<HashMap<Rc<str>, Session>>,
     added: Cell<u64>,
     grown: Notify,
     reading: Cell<usize>,
@@ -82,6 +90,7 @@ impl Backlog {
     pub fn new(link: Rc<Link>) -> Self {
         Self {
             unread: RefCell::default(),
+            snapshots: RefCell::default(),
             added: Cell::new(0),
             grown: Notify::new(),
             reading: Cell::new(0),
@@ -93,25 +102,33 @@ impl Backlog {
         }
     }
 
-    pub fn add(&self, session: Session) {
+    pub fn add(&self, mut session: Session) {
         let last_active = session.updated_at.unwrap_or_default();
-        let known = Known { activity: session.activity, last_active, look: Look::Due };
-        self.link.known.borrow_mut().insert(session.id.clone(), known);
-        let (id, agent) = (session.id.clone(), session.agent.id.clone());
-        let snapshot = (self.unread.borrow().len() < SNAPSHOTS_KEPT).then(|| Box::new(session));
-        self.enqueue(last_active, Unread { id, agent, snapshot, failures: 0 });
+        let known = Known { activity: session.activity, last_active, look: Look::Due, is_listed: true };
+        let id = Rc::<str>::from(&*session.id);
+        self.link.known.borrow_mut().insert(id.clone(), known);
+        let agent = session.agent.id.as_deref().map(|agent| self.link.texts.share(agent));
+        if self.unread.borrow().len() < SNAPSHOTS_KEPT {
+            session.agent.share_tools(&self.link.texts);
+            self.snapshots.borrow_mut().insert(id.clone(), session);
+        }
+        self.enqueue(Unread { place: self.next_place(last_active), id, agent, failures: 0 });
     }
 
-    fn enqueue(&self, last_active: Timestamp, unread: Unread) {
-        self.added.set(self.added.get() + 1);
-        self.unread.borrow_mut().insert((Reverse(last_active), self.added.get()), unread);
+    fn next_place(&self, last_active: Timestamp) -> (Timestamp, Reverse<u64>) {
+        (last_active, Reverse(self.added.replace(self.added.get() + 1)))
+    }
+
+    fn enqueue(&self, unread: Unread) {
+        self.unread.borrow_mut().push(unread);
         self.grown.notify_waiters();
     }
 
     /// A known session was listed again, unchanged.
     pub fn still_there(&self, session: Session) {
-        let look = self.link.known.borrow_mut().get_mut(&session.id).map(|known| {
+        let look = self.link.known.borrow_mut().get_mut(&*session.id).map(|known| {
             known.last_active = known.last_active.max(session.updated_at.unwrap_or_default());
+            known.is_listed = true;
             known.look
         });
         if matches!(look, Some(Look::AgainAt(at)) if at <= Instant::now()) {
@@ -119,8 +136,11 @@ impl Backlog {
         }
     }
 
+    /// A sweep has ended. The sessions that it did not meet were archived or deleted, and are forgotten.
     pub fn all_listed(&self) {
         self.listing.set(false);
+        let mut known = self.link.known.borrow_mut();
+        known.retain(|_, known| std::mem::take(&mut known.is_listed) || known.look == Look::Due);
     }
 
     /// A session has worked, and its line in the listing did not change.
@@ -145,22 +165,22 @@ impl Backlog {
     async fn work(&self, roster: &Roster) {
         let mut backoff = Backoff::up_to_seconds(30);
         loop {
-            let first = self.unread.borrow().first_key_value().map(|((last_active, _), _)| *last_active);
-            let Some(place) = first else {
+            let Some(last_active) = self.unread.borrow().peek().map(|first| first.place.0) else {
+                self.unread.take();
                 self.grown.notified().await;
                 continue;
             };
             // The session is chosen once the read is granted, since a newer one may have been listed by then.
-            let api = self.link.permit(Need::CatchUp(place)).await;
-            let Some(((Reverse(last_active), _), mut unread)) = self.next_due() else { continue };
+            let api = self.link.permit(Need::CatchUp(Reverse(last_active))).await;
+            let Some((mut unread, snapshot)) = self.next_due() else { continue };
             self.reading.set(self.reading.get() + 1);
             let finished = self.is_finished(api, &unread.id).await;
             self.reading.set(self.reading.get() - 1);
-            self.link.report(Part::History(unread.id.clone()), &finished);
+            self.link.report(Part::History(unread.id.to_string()), &finished);
             match finished {
                 Ok(finished) => {
                     backoff.reset();
-                    self.conclude(roster, unread, finished).await;
+                    self.conclude(roster, unread, snapshot, finished).await;
                 }
                 // If it is still there, the next sweep brings it back.
                 Err(Failure { kind: FailureKind::NotFound, .. }) => {
@@ -172,8 +192,9 @@ impl Backlog {
                     self.reading.set(self.reading.get() + 1);
                     sleep(backoff.after(&failure)).await;
                     self.reading.set(self.reading.get() - 1);
-                    let place = if unread.failures < TRIES_IN_PLACE { last_active } else { Timestamp::MIN };
-                    self.enqueue(place, unread);
+                    let place =
+                        if unread.failures < TRIES_IN_PLACE { unread.place.0 } else { Timestamp::MIN };
+                    self.enqueue(Unread { place: self.next_place(place), ..unread });
                 }
             }
         }
@@ -183,13 +204,14 @@ impl Backlog {
         self.link.known.borrow().get(id).is_some_and(|known| known.look == Look::Due)
     }
 
-    fn next_due(&self) -> Option<((Reverse<Timestamp>, u64), Unread)> {
-        std::iter::from_fn(|| self.unread.borrow_mut().pop_first()).find(|(_, unread)| {
-            let is_due = self.is_due(&unread.id);
+    fn next_due(&self) -> Option<(Unread, Option<Session>)> {
+        std::iter::from_fn(|| self.unread.borrow_mut().pop()).find_map(|unread| {
+            let (is_due, snapshot) =
+                (self.is_due(&unread.id), self.snapshots.borrow_mut().remove(&unread.id));
             if !is_due && unread.failures > 0 {
                 self.link.forget_faults_of(&unread.id);
             }
-            is_due
+            is_due.then_some((unread, snapshot))
         })
     }
 
@@ -203,8 +225,8 @@ impl Backlog {
         }
     }
 
-    async fn conclude(&self, roster: &Roster, unread: Unread, finished: bool) {
-        let Unread { id, agent, snapshot, .. } = unread;
+    async fn conclude(&self, roster: &Roster, unread: Unread, snapshot: Option<Session>, finished: bool) {
+        let Unread { id, agent, .. } = unread;
         let link = &self.link;
         let Some(known) = link.known.borrow().get(&id).copied().filter(|known| known.look == Look::Due)
         else {
@@ -213,7 +235,7 @@ impl Backlog {
         if !finished {
             let need = Need::CatchUp(Reverse(known.last_active)).min(Need::as_of_minutes_ago(0));
             return match snapshot {
-                Some(snapshot) => roster.follow_listed(link, *snapshot, need),
+                Some(snapshot) => roster.follow_listed(link, snapshot, need),
                 None => drop(roster.follow(link, &id, agent.as_deref(), need)),
             };
         }
@@ -228,6 +250,22 @@ impl Backlog {
         }
     }
 
+    /// The next finished sessions, the last active first.
+    fn finished_before(&self, reached: Option<&(Timestamp, Rc<str>)>) -> Vec<(Timestamp, Rc<str>)> {
+        let known = self.link.known.borrow();
+        let mut finished: Vec<_> = (known.iter().filter(|(_, known)| known.look == Look::Done))
+            .map(|(id, known)| (known.last_active, id))
+            .filter(|place| reached.is_none_or(|(last_active, id)| *place < (*last_active, id)))
+            .collect();
+        finished.sort_unstable();
+        finished
+            .iter()
+            .rev()
+            .take(AUDIT_BATCH)
+            .map(|(last_active, id)| (*last_active, Rc::clone(id)))
+            .collect()
+    }
+
     /// Nothing promises that a listing shows a short turn, so spare reads go round the finished sessions.
     async fn audit(&self, roster: &Roster) {
         let budget = &self.link.shared.budget;
@@ -236,14 +274,12 @@ impl Backlog {
                 .pace(if self.listing_shows_activity.get() { 2 } else { 40 })
                 .max(Duration::from_millis(100))
         };
+        let mut reached = None;
         loop {
             sleep(pace()).await;
-            let finished = |(id, known): (&String, &Known)| {
-                (known.look == Look::Done).then(|| (known.last_active, id.clone()))
-            };
-            let mut round: Vec<_> = self.link.known.borrow().iter().filter_map(finished).collect();
-            round.sort_unstable();
-            while let Some((_, id)) = round.pop() {
+            let batch = self.finished_before(reached.as_ref());
+            reached = batch.last().cloned();
+            for (_, id) in batch {
                 let api = self.link.permit(Need::Recheck).await;
                 if self.link.known.borrow().contains_key(&id)
                     && matches!(self.is_finished(api, &id).await, Ok(false))

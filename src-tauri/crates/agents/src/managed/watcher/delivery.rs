@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
 use sayso_desk::hosted::Mode;
 use sayso_desk::{Delivery, Outcome, Record, Status, WriteBack};
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use super::backoff::Backoff;
@@ -49,18 +48,21 @@ impl Followed {
             let thread = record.call.context.subagent.as_ref().map(|subagent| subagent.id.clone());
             let open = Open { call: record.call.id, thread, in_doubt_until: None };
             state.open.entry(record.call.tool_use_id.clone()).or_insert(open);
+            // If the session is no longer followed, the record is still in the outbox.
+            state.outgoing.push(record);
         });
-        // If the session is no longer followed, the record is still in the outbox.
-        let _ = self.outgoing.send(Box::new(record));
     }
 
-    pub async fn deliver_all(&self, mut records: mpsc::UnboundedReceiver<Box<Record>>) {
-        let records = futures_util::stream::poll_fn(|context| records.poll_recv(context));
-        let deliveries = records.for_each_concurrent(None, async |record| {
+    pub async fn deliver_all(&self) {
+        let batches = stream::repeat(()).then(async |()| {
+            self.until(|state| (!state.outgoing.is_empty()).then_some(())).await;
+            stream::iter(self.update(|state| std::mem::take(&mut state.outgoing))).map(Box::new)
+        });
+        let deliveries = batches.flatten().for_each_concurrent(None, async |record| {
             let Some(answer) = &record.write_back else { return };
             let by_a_person = matches!(record.status(), Some(Status::Approved | Status::Denied));
             let delivery = if by_a_person || self.link.connection.mode == Mode::Enforce {
-                self.see_through(&record, answer).await
+                Box::pin(self.see_through(&record, answer)).await
             } else {
                 self.update(|state| state.open.remove(&answer.tool_use_id));
                 Delivery::Gone { why: NOT_OURS_TO_SEND.to_owned() }

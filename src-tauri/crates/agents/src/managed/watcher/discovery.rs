@@ -44,8 +44,9 @@ impl Discovery {
     pub fn new(link: Rc<Link>) -> sayso_desk::Result<Self> {
         let marks = link.shared.desk.hosted_sessions(&link.connection.id)?.into_iter();
         let finished = |activity| Known::finished(activity, jiff::Timestamp::UNIX_EPOCH);
-        link.known
-            .replace(marks.filter_map(|mark| Some((mark.session_id, finished(mark.finished_as?)))).collect());
+        link.known.replace(
+            marks.filter_map(|mark| Some((mark.session_id.into(), finished(mark.finished_as?)))).collect(),
+        );
         Ok(Self { backlog: Backlog::new(link.clone()), link })
     }
 
@@ -199,10 +200,10 @@ impl Discovery {
                 false => roster.follow_listed(&self.link, session, need),
             };
         }
-        let known = self.link.known.borrow().get(&session.id).copied();
+        let known = self.link.known.borrow().get(&*session.id).copied();
         match (session.status, known) {
             (Status::Terminated | Status::Archived, _) => {
-                self.link.known.borrow_mut().remove(&session.id);
+                self.link.known.borrow_mut().remove(&*session.id);
             }
             (Status::Idle, None) if sighting != Sighting::JustCreated => self.backlog.add(session),
             (Status::Idle, Some(known)) if known.activity == session.activity => {

@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 
 use super::backoff::Backoff;
 use super::budget::Need;
-use super::session::{Arrival, Followed, Open};
+use super::session::{self, Arrival, Followed, Open};
 use crate::managed::api::FailureKind;
 use crate::managed::tracker::{NewCall, State};
 use crate::managed::wire::Agent;
@@ -28,15 +28,13 @@ impl Followed {
                 _ => None,
             };
             if let Some(thread) = asking_thread {
-                let _ = timeout(THREAD_PATIENCE, self.learn_thread(&thread)).await;
+                let _ = Box::pin(timeout(THREAD_PATIENCE, self.learn_thread(&thread))).await;
             }
             // An arrival leaves the inbox only once it is stored, so the session cannot be let go before.
-            let stored = self
-                .link
-                .store(|desk| self.state().inbox.front().map_or(Ok(None), |it| self.store(desk, it)));
-            let record = stored.await;
-            if let Some(Arrival::Call(call)) = self.update(|state| state.inbox.pop_front()) {
-                self.keep_track(call, record);
+            let store = |desk: &Desk| self.state().inbox.front().map_or(Ok(None), |it| self.store(desk, it));
+            let record = self.link.store(|desk| Ok(store(desk)?.map(Box::new))).await;
+            if let Some(Arrival::Call(call)) = self.update(session::State::take_arrival) {
+                self.keep_track(call, record.map(|record| *record));
             }
             // A long history must not hold up the other sessions.
             tokio::task::yield_now().await;

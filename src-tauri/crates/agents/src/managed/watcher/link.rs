@@ -16,6 +16,7 @@ use super::budget::{Budget, Need};
 use super::catch_up::Known;
 use crate::managed::api::{Api, Failure, FailureKind, Receipt};
 use crate::managed::connect::open_api;
+use crate::managed::shared_texts::SharedTexts;
 
 /// What all connections have in common.
 pub struct Shared {
@@ -46,9 +47,10 @@ pub struct Link {
     pub shared: Rc<Shared>,
     pub connection: Connection,
     /// What discovery knows of the sessions that are not followed.
-    pub known: RefCell<HashMap<String, Known>>,
+    pub known: RefCell<HashMap<Rc<str>, Known>>,
     /// Why each named session that has ended is no longer followed.
     pub ended: RefCell<BTreeMap<String, &'static str>>,
+    pub texts: SharedTexts,
     api: SetOnce<Api>,
     refusal: RefCell<Option<Refusal>>,
     key_accepted: Notify,
@@ -63,6 +65,7 @@ impl Link {
             connection,
             known: RefCell::default(),
             ended: RefCell::default(),
+            texts: SharedTexts::default(),
             api: SetOnce::new(),
             refusal: RefCell::default(),
             key_accepted: Notify::new(),
@@ -87,7 +90,7 @@ impl Link {
 
     /// Waits for the turn of one read. Pass its result to [`Self::heed`].
     pub async fn permit(&self, need: Need) -> &Api {
-        let api = self.usable_api().await;
+        let api = Box::pin(self.usable_api()).await;
         self.shared.budget.read(need).await;
         api
     }
@@ -97,7 +100,7 @@ impl Link {
         need: Need,
         read: impl AsyncFnOnce(&Api) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        self.heed(read(self.permit(need).await).await)
+        self.heed(Box::pin(read(self.permit(need).await)).await)
     }
 
     /// Waits until a send may go.
@@ -176,13 +179,17 @@ impl Link {
     /// Repeats a write until the store takes it, so that a full disk or a held lock loses nothing.
     pub async fn store<T>(&self, mut write: impl FnMut(&Desk) -> sayso_desk::Result<T>) -> T {
         loop {
-            let written = write(&self.shared.desk).map_err(|error| Failure::unavailable(error.to_string()));
-            self.report(Part::Store, &written);
-            match written {
-                Ok(value) => return value,
-                Err(failure) => tracing::error!("{failure}"),
+            match write(&self.shared.desk) {
+                Ok(value) => {
+                    self.report(Part::Store, &Ok(()));
+                    return value;
+                }
+                Err(error) => {
+                    tracing::error!("{error}");
+                    self.report::<()>(Part::Store, &Err(Failure::unavailable(error.to_string())));
+                }
             }
-            sleep(Duration::from_secs(1)).await;
+            Box::pin(sleep(Duration::from_secs(1))).await;
         }
     }
 

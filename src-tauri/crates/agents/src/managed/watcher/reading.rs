@@ -74,7 +74,7 @@ impl Followed {
         let api = self.link.permit(need).await;
         // Polling starts by itself if the opening hangs.
         self.update(|state| state.stream = Stream::Down(Instant::now()));
-        let mut events = match self.link.heed(api.stream(&self.id).await) {
+        let mut events = match self.link.heed(Box::pin(api.stream(&self.id)).await) {
             Ok(events) => Box::pin(events),
             Err(failure) => return failure,
         };
@@ -131,7 +131,7 @@ impl Followed {
                     greater = self.reread_due(Some(need)) => need = greater,
                 }
             };
-            let read = self.read_history(api, need, filtered).await;
+            let read = Box::pin(self.read_history(api, need, filtered)).await;
             self.link.report(Part::History(self.id.clone()), &read);
             match read {
                 Ok(()) if backoff.reset() => self.update(|state| state.network_recovered = true),
@@ -266,8 +266,8 @@ impl Followed {
                 () = self.until(|state| (most_needed(state)?.0 < Need::Recheck).then_some(())), if need == Need::Recheck => continue,
             };
             self.update(|state| state.unread_threads.remove(&thread));
-            match self.all_pages(api, need, &["sessions", &self.id, "threads", &thread, "events"], &[]).await
-            {
+            let path = ["sessions", &self.id, "threads", &thread, "events"];
+            match Box::pin(self.all_pages(api, need, &path, &[])).await {
                 Ok(events) => {
                     backoff.reset();
                     self.update(|state| absorb_thread(state, &thread, events));

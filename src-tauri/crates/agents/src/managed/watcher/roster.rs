@@ -143,11 +143,11 @@ impl Roster {
         {
             return None;
         }
-        let (session, answers) = Followed::new(link.clone(), id.to_owned());
+        let session = Followed::new(link.clone(), id.to_owned());
         let ended_well = Rc::new(Cell::new(false));
         let (running, ended) = (session.clone(), ended_well.clone());
         let task = Task(spawn_local(async move {
-            running.run(need, answers).await;
+            running.run(need).await;
             ended.set(true);
         }));
         link.known.borrow_mut().remove(id);

@@ -1,4 +1,6 @@
 //! One followed session. Its stream, history, intake and deliveries run side by side on this state.
+//!
+//! There can be thousands, and each keeps room for all that it may await. So whatever makes a request is boxed.
 
 use std::cell::{Ref, RefCell};
 use std::collections::{HashMap, HashSet, VecDeque};
@@ -7,7 +9,7 @@ use std::time::Duration;
 
 use sayso_desk::hosted::ToolResult;
 use sayso_desk::{CallId, Record};
-use tokio::sync::{Semaphore, mpsc, watch};
+use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, sleep};
 
 use super::budget::Need;
@@ -24,8 +26,6 @@ pub struct Followed {
     pub link: Rc<Link>,
     /// A bulk of answers must not open a connection each.
     pub send_slots: Semaphore,
-    /// Boxed, since a channel sets aside room for 32 items.
-    pub outgoing: mpsc::UnboundedSender<Box<Record>>,
     state: RefCell<State>,
     changed: watch::Sender<()>,
 }
@@ -64,6 +64,8 @@ pub struct State {
     /// Calls that had stopped waiting when they were first seen, and may yet turn out to wait.
     pub dormant: Vec<NewCall>,
     pub delivering: HashSet<CallId>,
+    /// Those of them whose delivery has not begun.
+    pub outgoing: Vec<Record>,
 }
 
 #[derive(Default, Clone, Copy, PartialEq)]
@@ -111,6 +113,15 @@ impl State {
         }
     }
 
+    pub fn take_arrival(&mut self) -> Option<Arrival> {
+        let first = self.inbox.pop_front();
+        if self.inbox.is_empty() {
+            // It may have held a whole history.
+            self.inbox.shrink_to_fit();
+        }
+        first
+    }
+
     pub fn reread_in(&mut self, delay: Duration, need: Need) {
         self.rereads.push((Instant::now() + delay, need));
     }
@@ -137,19 +148,18 @@ impl State {
 }
 
 impl Followed {
-    pub fn new(link: Rc<Link>, id: String) -> (Rc<Self>, mpsc::UnboundedReceiver<Box<Record>>) {
-        let (outgoing, answers) = mpsc::unbounded_channel();
+    pub fn new(link: Rc<Link>, id: String) -> Rc<Self> {
         let (state, changed) = (RefCell::default(), watch::Sender::new(()));
-        (Rc::new(Self { id, link, send_slots: Semaphore::new(4), outgoing, state, changed }), answers)
+        Rc::new(Self { id, link, send_slots: Semaphore::new(4), state, changed })
     }
 
     /// Follows the session until it has ended or come to rest.
-    pub async fn run(&self, need: Need, answers: mpsc::UnboundedReceiver<Box<Record>>) {
+    pub async fn run(&self, need: Need) {
         // From here on, a restart finds its way back to the session.
-        self.remember().await;
+        Box::pin(self.remember()).await;
         tokio::select! {
             biased;
-            () = self.deliver_all(answers) => {}
+            () = self.deliver_all() => {}
             () = self.keep_streaming(need) => {}
             () = self.take_in_arrivals() => {}
             () = self.settle_calls() => {}
@@ -205,7 +215,8 @@ impl Followed {
     }
 
     /// Takes in the session as a listing or a GET has it.
-    pub fn saw(&self, session: Session) {
+    pub fn saw(&self, mut session: Session) {
+        session.agent.share_tools(&self.link.texts);
         self.listed_as(session.status, (session.status == Status::Idle).then_some(session.activity));
         self.update(|state| state.snapshot = Some(session));
     }
@@ -238,10 +249,10 @@ impl Followed {
     async fn come_to_rest(&self) {
         loop {
             let rest = self.until(State::at_rest).await;
-            let undisturbed = async {
+            let undisturbed = Box::pin(async {
                 sleep(self.link.shared.linger).await;
                 self.reread(Need::Recheck).await;
-            };
+            });
             tokio::select! {
                 biased;
                 () = self.until(|state| (state.at_rest() != Some(rest)).then_some(())) => continue,
@@ -249,7 +260,9 @@ impl Followed {
             }
             let link = &self.link;
             link.store(|desk| desk.mark_hosted_session(&link.connection, &self.id, None, Some(rest.0))).await;
-            link.known.borrow_mut().insert(self.id.clone(), Known::finished(rest.0, jiff::Timestamp::now()));
+            link.known
+                .borrow_mut()
+                .insert(self.id.as_str().into(), Known::finished(rest.0, jiff::Timestamp::now()));
             return;
         }
     }
