@@ -73,8 +73,8 @@ await benchmark(`History, with ${CALLS.toLocaleString("en")} calls`, async (mach
   await window.evaluate(timeChange, "Decided by", "");
   for (const [what, label, choice, text] of [
     ["of the chosen tool", "Tool", "Read", '"command"'],
-    ["with the chosen outcome", "Outcome", "Left to the agent", '"pattern":'],
-    ["that a person decided", "Decided by", "user:", '"pattern":'],
+    ["with the chosen outcome", "Outcome", "Allowed", '"new_string"'],
+    ["that the policy decided", "Decided by", "policy", '"new_string"'],
   ]) {
     await window.evaluate(timeChange, label, choice);
     await search(`common text that no call ${what} has`, TEXT, () => text);

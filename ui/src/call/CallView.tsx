@@ -6,6 +6,7 @@ import { type ReactNode, useEffect, useRef, useState } from "react";
 import type { CallDetail } from "../../generated/CallDetail";
 import type { CallId } from "../../generated/CallId";
 import { Button } from "../design/Button";
+import { FailedPane } from "../design/Failure";
 import { HostedSequel, Interrupt } from "../hosted/HostedCall";
 import { useCommands } from "../keys/commands";
 import { ownName, sourceOf } from "../queue/sessions";
@@ -139,5 +140,13 @@ export function CallView(props: Props) {
       </header>
       <Body key={row.id} {...props} raw={raw} />
     </>
+  );
+}
+
+export function UnreadableCall({ why, lead }: { why: string; lead: ReactNode }) {
+  return (
+    <FailedPane title="This call cannot be shown" why={why}>
+      {lead}
+    </FailedPane>
   );
 }

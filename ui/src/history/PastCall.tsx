@@ -2,11 +2,11 @@ import { Inbox } from "lucide-react";
 import { type ReactNode, useState } from "react";
 
 import type { CallId } from "../../generated/CallId";
-import { CallView } from "../call/CallView";
+import { CallView, UnreadableCall } from "../call/CallView";
 import { CodeText } from "../call/Code";
 import { useCall } from "../call/useCall";
 import { Button } from "../design/Button";
-import { FailedPane, FailureNotice } from "../design/Failure";
+import { FailureNotice } from "../design/Failure";
 import { Segmented } from "../design/Form";
 import { Section } from "../design/Page";
 import { showCall } from "../queue/store";
@@ -54,14 +54,7 @@ export function PastCall({
   onOpen: (id: CallId) => void;
 }) {
   const { call, error } = useCall(id);
-  if (!call)
-    return (
-      error && (
-        <FailedPane title="This call cannot be shown" why={error}>
-          {back}
-        </FailedPane>
-      )
-    );
+  if (!call) return error && <UnreadableCall why={error} lead={back} />;
   const answer = () => {
     goTo("queue");
     void showCall(call.row.id);

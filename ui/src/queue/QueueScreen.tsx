@@ -6,10 +6,9 @@ import { useState } from "react";
 import type { CallId } from "../../generated/CallId";
 import type { Outcome } from "../../generated/Outcome";
 import { Back } from "../call/Back";
-import { CallView } from "../call/CallView";
+import { CallView, UnreadableCall } from "../call/CallView";
 import { useCall } from "../call/useCall";
 import { Button, IconButton } from "../design/Button";
-import { FailedPane } from "../design/Failure";
 import { Keys } from "../design/Keys";
 import { Empty } from "../design/Page";
 import { useMayMissCalls } from "../hosted/store";
@@ -33,14 +32,7 @@ interface CallPaneProps {
 function CallPane({ id, neighbours, onAnswered }: CallPaneProps) {
   const { call, error } = useCall(id, neighbours);
   const back = <Back onClick={() => useQueue.setState({ pane: "list" })} />;
-  if (!call)
-    return (
-      error && (
-        <FailedPane title="This call cannot be shown" why={error}>
-          {back}
-        </FailedPane>
-      )
-    );
+  if (!call) return error && <UnreadableCall why={error} lead={back} />;
   return (
     <>
       <CallView call={call} lead={back} onOpen={select} />

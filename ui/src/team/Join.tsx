@@ -3,7 +3,7 @@ import { useState } from "react";
 import { Button } from "../design/Button";
 import { TextField } from "../design/Form";
 import { Section } from "../design/Page";
-import { toastError } from "../design/toast";
+import { toast, toastError } from "../design/toast";
 import { request } from "../transport";
 
 export function Join() {
@@ -16,7 +16,10 @@ export function Join() {
       .split("\n")
       .map((folder) => folder.trim())
       .filter(Boolean);
-    await request("team_join", { invite, projects }).catch(toastError);
+    await request("team_join", { invite, projects }).then(
+      () => toast("You have joined the team.", "allow"),
+      toastError,
+    );
     setJoining(false);
   }
   return (

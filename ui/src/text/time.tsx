@@ -15,7 +15,7 @@ export function duration(milliseconds: number): string {
   return `${Math.max(0, (size > 60_000 ? Math.round : Math.floor)(milliseconds / size))} ${name}`;
 }
 
-export function dateAndTime(timestamp: string): string {
+function dateAndTime(timestamp: string): string {
   return new Date(timestamp).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
 }
 
