@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { HOSTED, Hosted } from "../managed/hosted.mjs";
 import { gated, serverScript } from "../mcp/support.mjs";
 import { jsonLines, Machine, until } from "../support/sayso.mjs";
 import { useDesktop } from "../support/window.mjs";
@@ -96,7 +97,7 @@ test(`a shared desk that is killed while it decides loses no call and no decisio
   const [desk, trial] = [await SharedDesk.open(t, { policy: POLICY }), new Trial()];
   const [agent, reviewer] = [await desk.member("runner", "agent"), await desk.member("lead", "reviewer")];
   const life = await lifeOfAProcess(reviewer);
-  for (let round = 0; round < Math.ceil(kills(60) / 10); round++) {
+  for (let round = 0; round < kills(6); round++) {
     const call = trial.newCall("held");
     const waiter = agent.start(["ask"], asking(call));
     const { id } = await reviewer.pending(call.id);
@@ -110,12 +111,51 @@ test(`a shared desk that is killed while it decides loses no call and no decisio
   await trial.assertBalanced(desk);
 });
 
+test(`a watcher that is killed at any point answers each hosted call as the record says (seed ${SEED})`, async (t) => {
+  const rules = POLICY.rules.map((rule) => ({ ...rule, scope: HOSTED }));
+  const [machine, trial] = [await Hosted.start(t, { policy: { ...POLICY, rules } }), new Trial()];
+  const sessions = Array.from({ length: 4 }, () => machine.server.addSession({ asyncTools: true }));
+  await machine.connect(...sessions.flatMap(({ id }) => ["--session", id]));
+  const calls = new Map();
+  const raise = () => {
+    const [session, path] = [trial.pick(sessions), trial.pick(["free", "never", "held"])];
+    const id = session.call("echo", { path }, { server: "srv" });
+    calls.set(id, Object.assign(trial.newCall(path, id), { session }));
+  };
+  const reviewAll = async () => {
+    for (const entry of await machine.json(["queue"])) await trial.review(machine, calls.get(entry.tool_use_id), entry.id);
+  };
+  const isAnswered = () => [...calls.values()].every(({ id, session }) => session.verdicts.has(id));
+  /** A watcher that is left to finish, and how long that took. */
+  const finish = async () => {
+    const [started, watcher] = [performance.now(), machine.serve()];
+    await until("every verdict", () => reviewAll().then(isAnswered));
+    return { watcher, took: performance.now() - started };
+  };
+  raise();
+  const { watcher, took } = await finish();
+  await trial.killWithin(watcher, 0);
+  while (trial.killed < kills(20)) {
+    raise();
+    await Promise.all([trial.killWithin(machine.serve(), took * 1.5), sleep(trial.random() * took).then(reviewAll)]);
+  }
+  await finish();
+  for (const call of calls.values()) {
+    const { result } = call.session.verdicts.get(call.id);
+    const posted = call.session.posted.filter((event) => event.tool_use_id === call.id);
+    assert.deepEqual(new Set(posted.map((event) => event.result)), new Set([result]));
+    assert.equal(result, { free: "allow", never: "deny" }[call.path] ?? call.acknowledged[0]);
+    Object.assign(call, { releases: Number(result === "allow"), session: undefined });
+  }
+  await trial.assertBalanced(machine);
+});
+
 const open = useDesktop();
 
 test(`an app that is killed while it approves leaves each call approved or waiting (seed ${SEED})`, async (t) => {
   const [machine, trial] = [new Machine(t, POLICY), new Trial()];
   const window = await open(machine);
-  for (let round = 0; round < Math.ceil(kills(30) / 10); round++) {
+  for (let round = 0; round < kills(3); round++) {
     const call = trial.newCall(`held-${round}`);
     const waiter = machine.start(["ask"], asking(call));
     await window.select(call.path);

@@ -30,8 +30,8 @@ export class Trial {
     return choices[Math.floor(this.random() * choices.length)];
   }
 
-  newCall(path = this.pick(["free", "never", "held", "held", "held"])) {
-    const call = { id: `call-${this.#calls.size}`, path, releases: 0, tried: new Set(), acknowledged: [] };
+  newCall(path = this.pick(["free", "never", "held", "held", "held"]), id = `call-${this.#calls.size}`) {
+    const call = { id, path, releases: 0, tried: new Set(), acknowledged: [] };
     this.#calls.set(call.id, call);
     return call;
   }
