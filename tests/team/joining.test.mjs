@@ -84,6 +84,18 @@ test("only the chosen projects are the team's", async (t) => {
   assert.deepEqual((await desk.json(["log"])).map((row) => [row.tool_use_id, row.project]), [["work", dev.project]]);
 });
 
+test("a chosen project's worktree is the team's, wherever it lies", async (t) => {
+  const desk = await SharedDesk.open(t);
+  const dev = await desk.member("dev", "agent", { policy: teamPolicy(), args: (machine) => ["--project", machine.project] });
+  const cwd = `${dev.project}-topic`;
+  for (const args of [["init"], ["-c", "user.name=Dev", "-c", "user.email=dev@example.org", "commit", "--allow-empty", "-m", "Start"], ["worktree", "add", cwd]]) {
+    assert.equal((await dev.spawn("git", args).done).code, 0);
+  }
+  await dev.run(["ask"], { input: { id: "topic", name: "Bash", input: { command: "wipe a" }, cwd } });
+  await dev.ok("team", "sync");
+  assert.deepEqual((await desk.json(["log"])).map((row) => row.tool_use_id), ["topic"]);
+});
+
 test("a program's calls are the team's by their own project, not by their session's first", async (t) => {
   const desk = await SharedDesk.open(t);
   const dev = await desk.member("dev", "agent", { policy: teamPolicy(), args: (machine) => ["--project", machine.project] });

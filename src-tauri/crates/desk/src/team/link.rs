@@ -10,6 +10,7 @@ use ts_rs::TS;
 
 use super::quorum::stricter;
 use crate::hosted::{Connection, Reach};
+use crate::repository::in_main_worktree;
 use crate::{Desk, Error, Home, Judgement, PolicyInForce, Result, write_atomically};
 
 /// Joins a machine without any command, as on a CI runner.
@@ -105,12 +106,14 @@ impl Link {
         fs::remove_file(Self::path(home)).map_err(Error::at(&Self::path(home)))
     }
 
-    /// Whether a call in this project, run from this folder, is the team's.
+    /// Whether a call in this project, run from this folder, is the team's. A project includes its worktrees.
     pub fn covers(&self, project: Option<&str>, cwd: Option<&str>) -> bool {
         let is_chosen = |folder: &Path| self.projects.iter().any(|chosen| folder.starts_with(chosen));
         self.projects.is_empty()
             || project.into_iter().chain(cwd).map(Path::new).any(|folder| {
-                is_chosen(folder) || folder.canonicalize().is_ok_and(|resolved| is_chosen(&resolved))
+                is_chosen(folder)
+                    || folder.canonicalize().is_ok_and(|resolved| is_chosen(&resolved))
+                    || in_main_worktree(folder).is_some_and(|main| is_chosen(&main))
             })
     }
 }
