@@ -1,7 +1,7 @@
 use std::{env, fs, path};
 
 fn main() {
-    println!("cargo::rustc-check-cfg=cfg(carries_page)");
+    println!("cargo::rustc-check-cfg=cfg(carries_page, quick_start)");
     println!("cargo::rerun-if-changed=src-tauri/build.rs");
     link_for_a_quick_start();
     #[cfg(feature = "desktop")]
@@ -28,15 +28,27 @@ fn list_page_files() {
     fs::write(list, format!("&[{entries}]")).expect("OUT_DIR should be writable");
 }
 
-/// `sayso` starts once for every tool call, and would spend a quarter of that on relocations and on loading libgcc_s.
+/// `sayso` starts once for every tool call, and would spend half of that on relocations, libraries and page faults.
 fn link_for_a_quick_start() {
-    let is = |name, wanted| std::env::var(name).is_ok_and(|value| value == wanted);
-    let is_static =
-        std::env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
-    if is("TARGET", "x86_64-unknown-linux-gnu") && is("PROFILE", "release") && !is_static {
-        for argument in ["-no-pie", "-Wl,--whole-archive,-l:libgcc_eh.a,--no-whole-archive"] {
-            println!("cargo::rustc-link-arg-bin=sayso={argument}");
-        }
+    const LAYOUT: &str = "src-tauri/src/bin/sayso/hook-layout.ld";
+    let variable = |name| env::var(name).unwrap_or_default();
+    let link = |argument: &str| println!("cargo::rustc-link-arg-bin=sayso={argument}");
+    if variable("TARGET") != "x86_64-unknown-linux-gnu"
+        || variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static")
+    {
+        return;
+    }
+    println!("cargo::rustc-cfg=quick_start");
+    link("-Wl,--wrap=main");
+    if variable("PROFILE") != "release" {
+        return;
+    }
+    link("-no-pie");
+    link("-Wl,--whole-archive,-l:libgcc_eh.a,--no-whole-archive");
+    // A linker of the user's choice, such as mold, may not read scripts.
+    if variable("RUSTC_LINKER").is_empty() && !variable("CARGO_ENCODED_RUSTFLAGS").contains("link") {
+        println!("cargo::rerun-if-changed={LAYOUT}");
+        link(&format!("-T{}/{LAYOUT}", variable("CARGO_MANIFEST_DIR")));
     }
 }
 

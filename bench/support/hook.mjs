@@ -30,19 +30,21 @@ export async function usePolicyOfRules(machine) {
 export function hookInputs(machine) {
   const real = corpus()?.filter((call) => call.name === "Bash").map((call) => call.input.command);
   const commands = real?.filter((_, n) => n % Math.ceil(real.length / 500) === 0) ?? COMMANDS;
-  return commands.map((command) =>
-    JSON.stringify({
-      session_id: "5b1c7d0e-93a4-4c1f-8a57-2f6e0c9d41b3",
-      transcript_path: join(machine.home, "transcript.jsonl"),
-      cwd: machine.project,
-      permission_mode: "default",
-      hook_event_name: "PreToolUse",
-      tool_name: "Bash",
-      tool_input: { command },
-      tool_use_id: "toolu_<N>",
-    }),
-  );
+  return commands.map((command) => hookInput(machine, "Bash", { command }));
 }
+
+/** `<N>` stands where the call's id needs a number of its own. */
+export const hookInput = (machine, tool_name, tool_input) =>
+  JSON.stringify({
+    session_id: "5b1c7d0e-93a4-4c1f-8a57-2f6e0c9d41b3",
+    transcript_path: join(machine.home, "transcript.jsonl"),
+    cwd: machine.project,
+    permission_mode: "default",
+    hook_event_name: "PreToolUse",
+    tool_name,
+    tool_input,
+    tool_use_id: "toolu_<N>",
+  });
 
 export const hookContender = (machine, name = "Sayso") => ({
   name,

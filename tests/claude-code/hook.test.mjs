@@ -1,6 +1,7 @@
 // The hook as a process, on input and stores that the real Claude Code would not readily produce.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
@@ -189,4 +190,13 @@ test("of an SDK's callback and the user's hook, the one that comes after the cal
   assert.match((await machine.run(["ask", "--agent-sdk"], { input: prompt })).stdout, /"behavior":"allow"/);
   assert.equal((await machine.run(HOOK, { input: { ...prompt, tool_use_id: undefined } })).stdout, "");
   assert.equal((await machine.json(["log"])).length, 1);
+});
+
+test("an answer that cannot be written ends as a denial, not by a signal", async (t) => {
+  const machine = new Machine(t, ALLOW_ALL);
+  const hook = machine.start(HOOK, { keepStdin: true });
+  hook.stdout.destroy();
+  await once(hook.stdout, "close");
+  hook.stdin.end(JSON.stringify(event(machine)));
+  assert.equal((await hook.done).code, 2);
 });

@@ -99,7 +99,7 @@ impl Cli {
             Command::Mcp(gate) => gate.run(home),
             Command::Connect(connect) => connect.run(home, out),
             Command::Disconnect(disconnect) => disconnect.run(home, out),
-            Command::Hook(hook) => Ok(hook.agent.answer()),
+            Command::Hook(hook) => Ok(hook.agent.hook()()),
             Command::Doctor => crate::doctor::run(home, out),
             Command::Completions { shell } => crate::manual::completions(shell, out),
             Command::Man { folder } => crate::manual::pages(&folder),

@@ -19,22 +19,22 @@ pub enum Agent {
 }
 
 impl Agent {
-    pub fn answer(self) -> ExitCode {
+    pub fn hook(self) -> fn() -> ExitCode {
         match self {
-            Self::ClaudeCode => claude_code::hook(),
-            Self::Codex => codex::hook(),
-            Self::Gemini => gemini::hook(),
+            Self::ClaudeCode => claude_code::hook,
+            Self::Codex => codex::hook,
+            Self::Gemini => gemini::hook,
         }
     }
 }
 
-/// An agent waits for these on every call, so they do not wait for the whole command line to be built.
-pub fn without_parsing() -> Option<ExitCode> {
+/// The hook, if the arguments are `hook` and its name.
+pub fn named() -> Option<fn() -> ExitCode> {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
     let [command, word] = arguments.as_slice() else { return None };
     match (command.to_str()?, word.to_str()?) {
-        ("hook", claude_code::FOLLOW_COMMAND) => Some(claude_code::follow()),
-        ("hook", agent) => Agent::from_str(agent, false).ok().map(Agent::answer),
+        ("hook", claude_code::FOLLOW_COMMAND) => Some(claude_code::follow),
+        ("hook", agent) => Agent::from_str(agent, false).ok().map(Agent::hook),
         _ => None,
     }
 }

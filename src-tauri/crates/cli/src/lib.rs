@@ -30,17 +30,20 @@ use clap::Parser;
 use crate::command::Cli;
 
 /// The exit code of a denial or a failed gate. An error exits 1.
-const REFUSED: u8 = 2;
+pub const REFUSED: u8 = 2;
 
 /// `page` reads the files that a shared desk serves to browsers.
 pub fn main(page: sayso_server::PageFiles) -> ExitCode {
-    team::as_runner_if_told(|| run(page))
+    hook_to_run().map_or_else(|| team::as_runner_if_told(|| run(page)), |hook| hook())
+}
+
+/// The hook that the arguments name. An agent waits for it on every call, so it does not wait for the whole command
+/// line to be built.
+pub fn hook_to_run() -> Option<impl FnOnce() -> ExitCode> {
+    hook::named().map(|hook| move || team::as_runner_if_told(hook))
 }
 
 fn run(page: sayso_server::PageFiles) -> ExitCode {
-    if let Some(code) = hook::without_parsing() {
-        return code;
-    }
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(usage) => {

@@ -1,13 +1,10 @@
 //! A process's handle on the store.
 
-use std::cell::RefCell;
-use std::sync::Arc;
-
 use sayso_policy::Source;
 
 use crate::platform::bell;
 use crate::store::{Durability, Store};
-use crate::{Bell, CallId, Change, Error, Home, PolicyInForce, Record, Result, Session};
+use crate::{Bell, CallId, Change, Error, Home, Record, Result, Session};
 
 const LISTENERS: &str = "listeners";
 
@@ -15,12 +12,11 @@ const LISTENERS: &str = "listeners";
 pub struct Desk {
     home: Home,
     pub(crate) store: Store,
-    pub(crate) policy: RefCell<Option<Arc<PolicyInForce>>>,
 }
 
 impl Desk {
     pub fn open(home: &Home) -> Result<Self> {
-        Ok(Self { store: Store::open(home)?, home: home.clone(), policy: RefCell::new(None) })
+        Ok(Self { store: Store::open(home)?, home: home.clone() })
     }
 
     pub fn home(&self) -> &Home {

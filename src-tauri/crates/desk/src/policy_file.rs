@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use sayso_policy::{Call, Disk, Effect, Entry, Policy, STARTER_POLICY, Source, Surroundings, Verdict};
 
@@ -14,14 +14,15 @@ use crate::{Desk, Error, Grant, Home, Result};
 
 pub(crate) const MAX_POLICY_BYTES: u64 = 16 * 1024 * 1024;
 
+/// The policy that this process loaded last. As a static it is never freed, which spares a hook that work at its end.
+static LAST_LOADED: Mutex<Option<Arc<PolicyInForce>>> = Mutex::new(None);
+
 pub struct PolicyInForce {
     /// The file's policy, or the last good one while the file is broken.
     pub policy: Policy,
     /// Why the file does not load.
     pub broken: Option<String>,
     pub(crate) hash: blake3::Hash,
-    /// What was read, to see a change without trusting the file's time.
-    read: Result<String, String>,
     machine: Machine,
     /// The policy of the team that this machine has joined, and the text of `team.json` that it came from.
     pub(crate) team: Option<TeamPolicy>,
@@ -42,7 +43,7 @@ impl PolicyInForce {
 
     /// A policy that is not the home's own, to be tried on this machine.
     pub fn trying(home: &Home, policy: Policy) -> Self {
-        Self::new(home, policy, None, Ok(String::new()))
+        Self::new(home, policy, None)
     }
 
     fn from_text(
@@ -50,9 +51,8 @@ impl PolicyInForce {
         read: Result<String, String>,
         last_good: impl FnOnce() -> Result<Option<String>>,
     ) -> Result<Self> {
-        let parsed = read.as_deref().map_err(String::clone);
-        let (policy, broken) = match parsed
-            .and_then(|text| Policy::parse(text).map_err(|why| why.to_string()))
+        let (policy, broken) = match read
+            .and_then(|text| Policy::parse_owned(text).map_err(|why| why.to_string()))
         {
             Ok(policy) => (policy, None),
             Err(why) => {
@@ -60,15 +60,14 @@ impl PolicyInForce {
                 (last_good.unwrap_or_else(Policy::starter), Some(format!("policy.json does not load: {why}")))
             }
         };
-        Ok(Self::new(home, policy, broken, read))
+        Ok(Self::new(home, policy, broken))
     }
 
-    fn new(home: &Home, policy: Policy, broken: Option<String>, read: Result<String, String>) -> Self {
+    fn new(home: &Home, policy: Policy, broken: Option<String>) -> Self {
         Self {
             hash: blake3::hash(policy.text().as_bytes()),
             policy,
             broken,
-            read,
             machine: Machine::new(home),
             team: None,
             team_read: None,
@@ -91,7 +90,6 @@ impl PolicyInForce {
             hash: blake3::hash(policy.text().as_bytes()),
             policy,
             broken: self.broken.clone(),
-            read: Ok(String::new()),
             machine: self.machine.clone(),
             granted: None,
             team: self.team.clone(),
@@ -112,8 +110,7 @@ impl PolicyInForce {
             }
             Err(why) => (Policy::starter(), Some(format!("this Sayso cannot read the team's policy: {why}"))),
         };
-        let in_force =
-            Arc::new(Self { is_teams: true, ..Self::new(home, policy, broken, Ok(String::new())) });
+        let in_force = Arc::new(Self { is_teams: true, ..Self::new(home, policy, broken) });
         Ok(Self { team: Some(TeamPolicy { link, in_force }), team_read, ..self })
     }
 
@@ -208,16 +205,20 @@ impl Desk {
     pub fn policy(&self) -> Result<Arc<PolicyInForce>> {
         let read = read(&self.home().policy_path());
         let team_read = Link::read(self.home())?;
-        let mut cached = self.policy.borrow_mut();
-        if let Some(current) = cached
-            .as_ref()
-            .filter(|cached| cached.read == read && cached.team_read == team_read && cached.broken.is_none())
-        {
-            return Ok(Arc::clone(current));
+        let last = || LAST_LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        // The texts are compared, since a file's time cannot be trusted to show a change.
+        let is_current = |last: &Arc<PolicyInForce>| {
+            last.broken.is_none()
+                && read.as_deref() == Ok(last.policy.text())
+                && last.team_read == team_read
+                && Path::new(&last.machine.sayso_home) == self.home().path()
+        };
+        if let Some(current) = last().clone().filter(is_current) {
+            return Ok(current);
         }
         let loaded = PolicyInForce::from_text(self.home(), read, || self.store.last_good_policy())?
             .with_team(self.home(), team_read)?;
-        Ok(Arc::clone(cached.insert(Arc::new(loaded))))
+        Ok(Arc::clone(last().insert(Arc::new(loaded))))
     }
 
     /// Like [`policy`](Self::policy), and a good policy becomes the last good one without waiting for a call.

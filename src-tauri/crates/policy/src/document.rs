@@ -25,8 +25,14 @@ pub struct Document {
     pub expires_in: Option<SignedDuration>,
     #[serde(default)]
     pub include: Vec<NameOr<Preset, Include>>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "rules")]
     pub rules: Vec<Rule>,
+}
+
+/// Every hook call reads the list, and growing it step by step would touch twice the memory.
+fn rules<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Rule>, D::Error> {
+    let mut rules = Vec::with_capacity(512);
+    Deserialize::deserialize_in_place(deserializer, &mut rules).map(|()| rules)
 }
 
 #[derive(Debug, Clone, Deserialize)]

@@ -41,6 +41,11 @@ struct Loaded {
 
 impl Policy {
     pub fn parse(text: &str) -> Result<Self, LoadError> {
+        Self::parse_owned(text.to_owned())
+    }
+
+    pub fn parse_owned(owned: String) -> Result<Self, LoadError> {
+        let text = &*owned;
         let document: Document =
             serde_json::from_str(without_mark(text)).map_err(|error| LoadError::from_json(text, &error))?;
         let fault_at =
@@ -63,7 +68,7 @@ impl Policy {
         let Document { version, default, expires_in, rules, .. } = document;
         let rules = RuleSet::new(rules, &includes);
         Ok(Self(Arc::new(Loaded {
-            text: text.to_owned(),
+            text: owned,
             version: version.get(),
             default,
             expires_in,

@@ -1,3 +1,6 @@
+#[cfg(quick_start)]
+mod quick_start;
+
 use std::borrow::Cow;
 
 fn main() -> std::process::ExitCode {

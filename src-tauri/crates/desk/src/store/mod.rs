@@ -5,6 +5,7 @@ mod calls;
 mod chain;
 mod columns;
 mod conversation;
+mod engine;
 mod facts;
 mod fill;
 mod grants;
@@ -80,7 +81,7 @@ impl Store {
             }
         }
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let mut connection = Connection::open_with_flags(&path, flags)?;
+        let mut connection = engine::connect(&path, flags)?;
         connection.busy_handler(Some(wait_for_lock))?;
         connection.set_prepared_statement_cache_capacity(64);
         let mut store =

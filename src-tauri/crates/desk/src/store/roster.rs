@@ -70,7 +70,7 @@ impl Roster {
         if !path.exists() {
             private::open_or_create(&path).map_err(Error::at(&path))?;
         }
-        let mut connection = Connection::open(&path)?;
+        let mut connection = super::engine::connect(&path, Default::default())?;
         connection.busy_handler(Some(wait_for_lock))?;
         match connection.query_row("PRAGMA user_version", [], |row| row.get(0))? {
             0 => connection.execute_batch(SCHEMA)?,

@@ -208,7 +208,7 @@ impl Desk {
 
 pub(super) fn back_up(source: &Connection, target: &Path) -> Result<()> {
     private::open_or_create(target).map_err(Error::at(target))?;
-    let mut copy = Connection::open(target)?;
+    let mut copy = super::engine::connect(target, Default::default())?;
     // All pages in one step, since a copy in several starts over after each write.
     while Backup::new(source, &mut copy)?.step(-1)? != StepResult::Done {
         std::thread::sleep(Duration::from_millis(10));

@@ -99,6 +99,7 @@ impl RuleSet {
     /// The author's rules, then those of the presets and the guard.
     pub fn new(mut rules: Vec<Rule>, includes: &[Include]) -> Self {
         rules.extend(includes.iter().flat_map(Include::rules).chain(presets::guard()));
+        rules.shrink_to_fit();
         let rules = Self::focused(rules);
         let is_wary = |rule: &Rule| {
             rule.origin == Origin::Author

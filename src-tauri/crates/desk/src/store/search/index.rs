@@ -35,7 +35,7 @@ impl Index {
         if !path.exists() {
             private::open_or_create(path).map_err(Error::at(path))?;
         }
-        let connection = Connection::open(path)?;
+        let connection = crate::store::engine::connect(path, Default::default())?;
         // A search does not wait for whoever is indexing.
         connection.busy_timeout(Duration::from_millis(5))?;
         connection.execute_batch(SCHEMA)?;
