@@ -52,7 +52,8 @@ fn stage_catches(pattern: &str, command: &Command) -> Truth {
     if let Some((words, _)) = pattern.split_once(OPERATOR) {
         let wanted = pattern[words.len()..].replace(OPERATOR, "");
         let has_redirects = matches(&format!("*{wanted}*"), &command.redirects);
-        return stage_catches(words, command).when(has_redirects);
+        let is_command = if words.is_empty() { Truth::Yes } else { stage_catches(words, command) };
+        return is_command.when(has_redirects);
     }
     let (assignments, pattern) = split_assignments(pattern);
     let is_assigned = |wanted| command.assignments.iter().any(|assignment| matches(wanted, assignment));
@@ -81,6 +82,10 @@ fn stage_catches(pattern: &str, command: &Command) -> Truth {
     let rest = if rest.is_empty() && program.ends_with('*') { "*" } else { rest };
     let from = |start: usize| command.args.get(start..).unwrap_or_default();
     let mut truth = arguments_match(rest, &command.program, from(command.verb_at));
+    // Its operands are its options, and come in any order.
+    if command.program == "dd" && rest.contains('=') {
+        truth = truth.max(arguments_match(&format!("* {rest}"), "dd", from(1)));
+    }
     if truth != Truth::Yes && command.verb_at > 1 && rest.starts_with('-') {
         truth = truth.max(arguments_match(rest, &command.program, from(1)));
     }

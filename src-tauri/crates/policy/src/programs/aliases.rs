@@ -46,8 +46,14 @@ fn plain_push(call: Invocation, args: &[Arg]) -> Option<Vec<Arg>> {
 }
 
 pub fn study(call: Invocation, found: &mut Findings) {
-    if (call.program, call.word(found.options_before_verb)) == ("git", "push") {
-        found.uses.extend(plain_push(call, &call.args[found.options_before_verb..]).map(Use::Alias));
+    let args = call.args.get(found.options_before_verb..).unwrap_or_default();
+    match (call.program, call.word(found.options_before_verb)) {
+        ("git", "push") => found.uses.extend(plain_push(call, args).map(Use::Alias)),
+        ("git", "commit") if call.has("-n -nm -an -anm -nam") => {
+            let start = ["git", "commit", "--no-verify"].map(|word| Arg::new(word, call.span));
+            found.uses.push(Use::Alias(start.into_iter().chain(args[1..].iter().cloned()).collect()));
+        }
+        _ => {}
     }
     let (programs, verbs) = (same_programs(call.program), same_verbs(call.program));
     if programs.is_empty() && verbs.is_empty() {

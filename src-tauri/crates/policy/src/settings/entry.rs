@@ -30,6 +30,11 @@ pub fn mend(entry: &str) -> Option<String> {
             entry.replace(|c: char| is_odd_space(c) && c.is_whitespace(), " ").replace(is_odd_space, ""),
         );
     }
+    // Slash commands have become skills.
+    if let Some(command) = entry.trim().strip_prefix("SlashCommand") {
+        let name = command.trim_start_matches([':', '(', '/']).split([':', ')', ' ']).next()?;
+        return Some(format!("Skill({name}:*)")).filter(|_| !name.is_empty() && !name.contains('*'));
+    }
     let (tool, rest) = entry.trim().split_once('(')?;
     let content = match rest.rsplit_once(')') {
         Some((content, after)) if after.contains('*') && after.chars().all(|c| " :*".contains(c)) => {
@@ -69,7 +74,12 @@ pub fn translate(
     }
     let parameter = content.split_once(':').filter(|(name, _)| crate::shell::is_name(name));
     let paths = |tools: Value| {
-        Ok((tools, Some(json!({ "file_path": { "path": anchored(content, effect, anchor)? } }))))
+        let mut patterns = anchored(content, effect, anchor)?;
+        for meant in plainly_meant(content).iter().filter(|_| !is_allow) {
+            let more = anchored(meant, effect, anchor).ok();
+            patterns = [patterns].into_iter().chain(more).flat_map(as_list).collect();
+        }
+        Ok((tools, Some(json!({ "file_path": { "path": patterns } }))))
     };
     let input = match (crate::Tool::named(tool).name(), parameter) {
         ("Bash" | "PowerShell" | "Monitor", Some((name, value)))
@@ -113,6 +123,32 @@ pub fn translate(
     Ok((tool.into(), Some(input)))
 }
 
+pub fn as_list(value: Value) -> Vec<Value> {
+    if let Value::Array(items) = value { items } else { vec![value] }
+}
+
+/// What a path was meant to stop if it is written as in a shell or a `Bash` rule: `"${HOME}/*.{pem,key}"`, `.env:*`.
+fn plainly_meant(written: &str) -> Vec<String> {
+    const MAX_CHOICES: usize = 32;
+    let mut path = written.trim().trim_matches(['"', '\'']).replace("${HOME}", "~");
+    if let Some(start) = path.strip_suffix(":*") {
+        path = format!("{start}*");
+    }
+    if path.split('\\').skip(1).any(|rest| rest.starts_with(char::is_alphanumeric))
+        && !path.contains([':', '/'])
+    {
+        path = path.replace('\\', "/");
+    }
+    let braces = path.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?)));
+    match braces.filter(|(_, (choices, _))| choices.contains(',')) {
+        _ if written.starts_with('!') || path.starts_with('!') => Vec::new(),
+        Some((start, (choices, end))) => {
+            choices.split(',').take(MAX_CHOICES).map(|choice| format!("{start}{choice}{end}")).collect()
+        }
+        None => Vec::from_iter((path != written).then_some(path)),
+    }
+}
+
 fn field_is(name: &str, value: &str) -> Value {
     let condition = match serde_json::from_str::<Value>(value) {
         _ if value.contains('*') => {
@@ -125,7 +161,7 @@ fn field_is(name: &str, value: &str) -> Value {
 }
 
 /// The patterns that mean in a policy what this one means in its settings file.
-pub fn anchored(pattern: &str, effect: Effect, anchor: Option<&str>) -> Result<Value, &'static str> {
+fn anchored(pattern: &str, effect: Effect, anchor: Option<&str>) -> Result<Value, &'static str> {
     let parsed = PathPattern::parse(pattern)?;
     let Some(folder) = anchor.filter(|_| parsed.starts_at_project()) else { return Ok(pattern.into()) };
     let (negation, path) = pattern.split_at(usize::from(parsed.negated));

@@ -212,7 +212,7 @@ impl Import {
             .filter(is_earlier)
             .filter_map(|rule| rule.pointer_mut("/input/file_path/path"))
         {
-            let mut all = patterns.as_array().cloned().unwrap_or_else(|| vec![patterns.clone()]);
+            let mut all = entry::as_list(patterns.take());
             all.push(negated.clone());
             *patterns = all.into();
         }
