@@ -156,7 +156,8 @@ impl Sources {
             return self.copy_log(&Desk::open(&home)?);
         }
         if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("csv")) {
-            let convert = |lines| spreadsheet::to_json_lines(File::open(&path)?, &lines).map(|()| lines);
+            let convert =
+                |lines: File| spreadsheet::to_json_lines(File::open(&path)?, &lines).map(|()| lines);
             return self.keep(&path, tempfile::tempfile().and_then(convert));
         }
         self.files.push(SourceFile { path, bytes, is_expected, copy: None });
