@@ -26,6 +26,8 @@ const READ_TIMEOUT: Duration = Duration::from_secs(60);
 /// Each read takes a connection with its buffers. One that is slow gives up its place, so that it stalls no other.
 const READS_AT_ONCE: usize = 16;
 const SLOW_READ: Duration = Duration::from_millis(250);
+/// Each keeps the buffer that its largest answer needed.
+const IDLE_CONNECTIONS: usize = 4;
 const HEADERS_TIMEOUT: Duration = Duration::from_secs(15);
 /// Leaves room to read, and so to deny, a call that is over the size limit.
 const MAX_EVENT_BYTES: u64 = 4 * MAX_CALL_BYTES as u64;
@@ -124,7 +126,7 @@ impl Api {
                 HeaderValue::try_from(workspace).map_err(|_| refused("the workspace id is not valid"))?;
             headers.insert("anthropic-workspace-id", workspace);
         }
-        let (http, streams) = (client(&base, headers.clone(), READS_AT_ONCE)?, client(&base, headers, 0)?);
+        let (http, streams) = (client(&base, headers.clone(), IDLE_CONNECTIONS)?, client(&base, headers, 0)?);
         Ok(Self {
             http,
             streams,
