@@ -95,3 +95,17 @@ test("codex: doctor finds a hook that is not trusted", async (t) => {
   assert.equal(code, 1);
   assert.match(stdout, /fault .*Codex skips the hook/);
 });
+
+test("codex: the user's own hook keeps its place, by which Codex trusts it", async (t) => {
+  const machine = new Machine(t);
+  await Codex.on(machine, []);
+  const [file, mine] = [join(machine.home, ".codex/hooks.json"), { hooks: [{ type: "command", command: "true" }] }];
+  const groups = () => JSON.parse(readFileSync(file, "utf8")).hooks.PreToolUse;
+  const [ours] = groups();
+  writeFileSync(file, JSON.stringify({ hooks: { PreToolUse: [{ hooks: [{ ...ours.hooks[0], timeout: 5 }] }, mine] } }));
+  await machine.json(["connect", "codex"]);
+  assert.deepEqual(groups(), [{ hooks: [] }, mine, ours]);
+  assert.equal((await machine.run(["doctor"])).code, 0);
+  await machine.json(["disconnect", "codex"]);
+  assert.deepEqual(groups(), [{ hooks: [] }, mine]);
+});

@@ -35,6 +35,7 @@ pub fn settings() -> Result<HookFile, SettingsError> {
         dialect: Dialect::Strict,
         agent: "claude-code",
         hooks,
+        trusts_by_place: false,
         switches_hooks_off: |settings| settings["disableAllHooks"] == true,
     })
 }

@@ -53,6 +53,7 @@ pub fn settings() -> Result<HookFile, SettingsError> {
             vec![("PreToolUse", handler)]
         },
         switches_hooks_off: |_| false,
+        trusts_by_place: true,
     })
 }
 

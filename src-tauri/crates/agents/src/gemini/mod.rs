@@ -59,6 +59,7 @@ pub fn settings() -> Result<HookFile, SettingsError> {
                 json!({ "name": HOOK_NAME, "type": "command", "command": command, "timeout": timeout }),
             )]
         },
+        trusts_by_place: false,
         switches_hooks_off: |settings| {
             let config = &settings["hooksConfig"];
             config["enabled"] == false

@@ -49,6 +49,8 @@ pub struct HookFile {
     /// Each event with its handler, given the binary to run.
     pub(crate) hooks: fn(&Path) -> Vec<Wanted>,
     pub(crate) switches_hooks_off: fn(&Value) -> bool,
+    /// The agent trusts a hook by its place in the list, so the user's own must not move up.
+    pub(crate) trusts_by_place: bool,
 }
 
 pub(crate) type Wanted = (&'static str, Value);
@@ -165,8 +167,12 @@ impl HookFile {
         for event in hooks.properties() {
             let Some(groups) = event.array_value() else { continue };
             let mut emptied = false;
-            for group in groups.elements().iter().filter_map(|group| group.as_object()) {
-                if property(&group, "hooks").is_some_and(|handlers| self.empties(&handlers)) {
+            let listed = groups.elements();
+            for (at, group) in listed.iter().enumerate() {
+                let Some(group) = group.as_object() else { continue };
+                let holds_a_place = self.trusts_by_place && at + 1 < listed.len();
+                if property(&group, "hooks").is_some_and(|handlers| self.empties(&handlers)) && !holds_a_place
+                {
                     group.remove();
                     emptied = groups.elements().is_empty();
                 }
@@ -207,7 +213,14 @@ mod tests {
         fs::write(&path, text).unwrap();
         (
             folder,
-            HookFile { path, dialect: Dialect::Strict, agent: "agent", hooks, switches_hooks_off: |_| false },
+            HookFile {
+                path,
+                dialect: Dialect::Strict,
+                agent: "agent",
+                hooks,
+                switches_hooks_off: |_| false,
+                trusts_by_place: false,
+            },
         )
     }
 
