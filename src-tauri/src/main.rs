@@ -20,6 +20,7 @@ use crate::attention::Attendant;
 fn main() -> anyhow::Result<()> {
     #[cfg(target_os = "linux")]
     draw_without_the_gpu();
+    sayso_cli::log_to_standard_error(false);
     let home = Home::from_env()?;
     let app = system::with_plugins(tauri::Builder::default(), &home)
         .invoke_handler(tauri::generate_handler![request])

@@ -80,7 +80,7 @@ impl Attention {
                 (is_quiet && !ids.is_empty()).then(|| now.timestamp() + SignedDuration::from_mins(1));
             return false;
         }
-        let mut is_news = false;
+        let (mut is_news, mut due) = (false, Vec::new());
         for call in waiting {
             let reminder =
                 call.expires_at - REMINDER_LEAD.min(call.expires_at.duration_since(call.created_at) / 2);
@@ -91,13 +91,15 @@ impl Attention {
             if preferences.remind && reminder > now.timestamp() {
                 self.next_look = Some(self.next_look.map_or(reminder, |next| next.min(reminder)));
             } else if preferences.remind && self.reminded.insert((call.id, call.expires_at)) {
-                self.covered.retain(|id| *id != call.id);
-                self.covered.insert(0, call.id);
-                self.expiring = Some(call.id);
-                is_news = true;
+                due.push(call.id);
             }
         }
-        is_news
+        let Some(last) = due.last() else { return is_news };
+        self.expiring = Some(*last);
+        let leading: HashSet<_> = due.iter().copied().collect();
+        self.covered.retain(|id| !leading.contains(id));
+        self.covered.splice(..0, due.into_iter().rev());
+        true
     }
 
     fn word(&self, listed: &[Record], preferences: &Preferences, is_news: bool) -> Option<Notice> {

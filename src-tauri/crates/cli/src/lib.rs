@@ -4,6 +4,7 @@ mod ask;
 mod check;
 mod command;
 mod connect;
+mod diagnostics;
 mod doctor;
 mod grants;
 mod hook;
@@ -28,6 +29,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::command::Cli;
+pub use crate::diagnostics::log_to_standard_error;
 
 /// The exit code of a denial or a failed gate. An error exits 1.
 pub const REFUSED: u8 = 2;

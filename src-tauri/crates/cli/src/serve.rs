@@ -1,17 +1,12 @@
 //! `sayso serve`
 
-use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use sayso_agents::managed;
-use sayso_desk::text::visible_line;
 use sayso_desk::{Desk, Home};
 use sayso_server::{Options, PageFiles, Server};
-use tracing_subscriber::filter::{LevelFilter, Targets};
-use tracing_subscriber::fmt::format::debug_fn;
-use tracing_subscriber::prelude::*;
 
 use crate::output::say;
 
@@ -36,7 +31,7 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self, home: &Home, page: PageFiles) -> Result<ExitCode> {
-        self.log_to_standard_error();
+        crate::log_to_standard_error(self.verbose);
         if let Some(listen) = self.listen {
             let options = Options { listen, url: self.url, certificate: self.cert.zip(self.key), page };
             return tokio::runtime::Runtime::new()?.block_on(share(home, options));
@@ -48,18 +43,6 @@ impl Serve {
         }
         crate::managed::block_on(managed::watch(home.clone()))??;
         Ok(ExitCode::SUCCESS)
-    }
-
-    fn log_to_standard_error(&self) {
-        // A message may quote a server, so it is shown as plain text.
-        let fields = debug_fn(|line, _, message| write!(line, "{}", visible_line(&format!("{message:?}"))));
-        let lines =
-            tracing_subscriber::fmt::layer().with_writer(io::stderr).with_ansi(false).with_target(false);
-        let level = if self.verbose { LevelFilter::DEBUG } else { LevelFilter::INFO };
-        tracing_subscriber::registry()
-            .with(lines.fmt_fields(fields))
-            .with(Targets::new().with_target("sayso", level))
-            .init();
     }
 }
 

@@ -139,7 +139,7 @@ impl Policy {
     /// Judges by this, the last good policy, while the file is broken: its denials hold, and all else is asked.
     pub fn judge_while_broken(&self, call: &Call, surroundings: &Surroundings, why: &str) -> Verdict {
         let last = self.judge(call, surroundings);
-        if last.effect == Effect::Deny && last.reason_code.as_deref() != Some("default") {
+        if last.effect == Effect::Deny && !last.is_default() {
             return last;
         }
         let asked =

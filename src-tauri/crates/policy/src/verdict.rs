@@ -52,6 +52,11 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    /// Whether the policy's default gave it. A rule may have the same reason code.
+    pub fn is_default(&self) -> bool {
+        self.rule_id.is_none() && self.reason_code.as_deref() == Some("default")
+    }
+
     /// A verdict that no rule gave.
     pub fn without_rule(effect: Effect, reason_code: &str, reason: impl Into<String>) -> Self {
         Self {

@@ -144,7 +144,9 @@ fn the_input_schema_is_checked_first() {
 fn while_the_file_is_broken_denials_hold_and_all_else_is_asked() {
     let mut two = runs("ask", &["deploy *"]);
     two["reviewers"] = json!({"count": 2});
-    let last_good = rules(json!([runs("deny", &["git push *"]), runs("allow", &["make *"]), two]));
+    let mut deny = runs("deny", &["git push *"]);
+    deny["reason_code"] = json!("default");
+    let last_good = rules(json!([deny, runs("allow", &["make *"]), two]));
     let broken = |command| last_good.judge_while_broken(&bash(command), &Default::default(), "a comma");
     assert_eq!(broken("git push").effect, Effect::Deny);
     assert_eq!(

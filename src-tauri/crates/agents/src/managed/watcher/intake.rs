@@ -183,8 +183,7 @@ fn judge(
     if subagent.is_some() {
         speak_for(call, subagent);
         let own = desk.judge_in(session_id, call)?;
-        let weight =
-            |it: &Judgement| (it.verdict.reason_code.as_deref() != Some("default"), it.verdict.effect);
+        let weight = |it: &Judgement| (!it.verdict.is_default(), it.verdict.effect);
         if weight(&own) > weight(&judgement) {
             judgement = own;
         }
