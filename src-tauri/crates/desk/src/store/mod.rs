@@ -45,9 +45,11 @@ pub(crate) struct Store {
     connection: Connection,
     wal_path: PathBuf,
     knows_has_text: Cell<bool>,
+    /// What the connection was last set to.
+    durability: Cell<Option<Durability>>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Durability {
     /// Survives a power cut.
     Full,
@@ -84,8 +86,14 @@ impl Store {
         let mut connection = engine::connect(&path, flags)?;
         connection.busy_handler(Some(wait_for_lock))?;
         connection.set_prepared_statement_cache_capacity(64);
-        let mut store =
-            Self { connection, wal_path: path.with_extension("db-wal"), knows_has_text: Cell::new(false) };
+        // Without this, a query that may use a partial index is compiled again for each new value.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        let mut store = Self {
+            connection,
+            wal_path: path.with_extension("db-wal"),
+            knows_has_text: Cell::new(false),
+            durability: Cell::new(None),
+        };
         if store.is_outdated()? {
             store.migrate(home)?;
         }
@@ -114,10 +122,13 @@ impl Store {
 
     /// Runs `change` in one transaction, which takes the write lock at its start.
     pub fn write<T>(&self, durability: Durability, change: impl FnOnce(&Write) -> Result<T>) -> Result<T> {
-        self.connection.execute_batch(match durability {
-            Durability::Full => "PRAGMA synchronous = FULL",
-            Durability::Normal => "PRAGMA synchronous = NORMAL",
-        })?;
+        if self.durability.get() != Some(durability) {
+            self.connection.execute_batch(match durability {
+                Durability::Full => "PRAGMA synchronous = FULL",
+                Durability::Normal => "PRAGMA synchronous = NORMAL",
+            })?;
+            self.durability.set(Some(durability));
+        }
         let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
         let changed = change(&Write { store: self, now: now()? })?;
         transaction.commit()?;
