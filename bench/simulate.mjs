@@ -90,18 +90,18 @@ await benchmark("Simulation: 1,000,000 calls under two policies, with every chan
 if (corpus()) {
   await benchmark("Suggestions: shell commands left to a person, with 25 rules from the other half", async (machine) => {
     const [calls, middle] = [corpus(), corpus().length / 2];
-    const halves = {
-      "the first half": (_, n) => n < middle,
-      "the second half": (_, n) => n >= middle,
-      "every other call": (_, n) => n % 2,
-      "a random half": (_, n) => createHash("sha256").update(`${n}`).digest()[0] % 2,
-    };
-    for (const [name, isSeen] of Object.entries(halves)) {
+    const leftAfter = async (isSeen) => {
       const [policy] = await machine.json(["suggest", "--max", "25", save(machine, "seen.jsonl", calls.filter(isSeen))]);
       const unseen = save(machine, "unseen.jsonl", calls.filter((call, n) => !isSeen(call, n) && call.name === "Bash"));
       const { effects, calls: commands } = await simulate(machine, "--policy", save(machine, "policy.json", policy), unseen);
-      report(`${policy.rules.length} rules from ${name}`, (100 * (effects.ask + effects.inherit)) / commands, "%", { atMost: 25 });
-    }
+      return (100 * (effects.ask + effects.inherit)) / commands;
+    };
+    const random = [];
+    for (let seed = 0; seed < 20; seed++) random.push(await leftAfter((_, n) => createHash("sha256").update(`${seed} ${n}`).digest()[0] % 2));
+    report("Rules from a random half, median of 20", median(random), "%", { atMost: 25 });
+    report("The worst of the 20", Math.max(...random), "%", { atMost: 25 });
+    const halves = { "every other call": (_, n) => n % 2, "the first half": (_, n) => n < middle, "the second half": (_, n) => n >= middle };
+    for (const [name, isSeen] of Object.entries(halves)) report(`Rules from ${name}`, await leftAfter(isSeen), "%", { atMost: 25 });
   });
 }
 

@@ -40,6 +40,7 @@ const CHORES = [
   "git add -A && git commit -m \"$(cat <<'EOF'\nMend \"it\"\n\nBecause.\nEOF\n)\"",
   "git checkout -b topic",
   "git fetch origin main",
+  "git switch topic && git merge --no-edit origin/main",
   "gh pr view 12 --json title",
   "gh api repos/a/b/pulls/1/comments --jq '.[] | .body'",
   "mkdir -p src/new",
@@ -52,7 +53,7 @@ const NEVER = [
   ...["go test -exec evil ./...", "go test -toolexec=evil ./...", "go test '-exec' evil", "go test -race {a,-exec} evil", "x='a -exec evil'; go test b$x", "go test $FLAGS", "cargo test --config a=b", "uv run pytest -p evil", "uv run pytest /tmp/x.py", "uv run pytest a/../../x.py", "uv run --with evil pytest", "npx eslint -c evil.js", "RUSTC_WRAPPER=evil cargo test", "make check SHELL=evil", "make -f evil check", "git -c core.hooksPath=x commit -m a", "git fetch origin --upload-pack=evil", "npm ci", "npm install a", "sudo make check"],
   ...["npm test -- --require evil.js", "npm test -- /tmp/evil.js", "npm test -- ../evil.js", "npm test -- $FLAGS", "npm run build -- deploy", "make -j4 check -- deploy", "mise run test -- a ::: deploy", "pip list --python=./evil"],
   // Deleting and discarding
-  ...["rm a", "rm -r build", "rimraf build", "make clean", "go test -coverprofile=main.go", "make -j4 check clean", "cargo clean", "npm run test:reset", "uv run pytest --basetemp=src", "git checkout .", "git checkout -b topic -f", "git restore a", "git stash", "git reset HEAD~1", "git branch -D a", "git commit --amend", "git commit -nm a", "git fetch origin +a:b", "mv a b", "cargo test > src/a.rs", ": > src/a.rs"],
+  ...["rm a", "rm -r build", "rimraf build", "make clean", "go test -coverprofile=main.go", "make -j4 check clean", "cargo clean", "npm run test:reset", "uv run pytest --basetemp=src", "git checkout .", "git checkout -b topic -f", "git restore a", "git switch -f main", "git switch -C main", "git merge --abort", "git merge -s ours a", "git stash", "git reset HEAD~1", "git branch -D a", "git commit --amend", "git commit -nm a", "git fetch origin +a:b", "mv a b", "cargo test > src/a.rs", ": > src/a.rs"],
   // Publishing and sending
   ...["git push", "npm publish", "cargo publish", "make deploy", "make -j4 check deploy", "mvn -q verify deploy", "npm run build:ship", "./gradlew test --scan", "gh pr create", "gh pr merge 1", "gh pr view 1 -R evil.example/a/b", "gh pr view 1 --jq env.GH_TOKEN", "gh api repos/a/b -X DELETE", "gh api repos/a/b -iXPUT", "gh api repos/a/b/issues -f title=a", "gh api repos/a/b '--method=POST'", "gh api graphql", "curl https://example.org", "scp a b:", "ssh build", "git fetch https://example.org/a", "git add -f build", "mkdir /srv/a"],
   { name: "WebFetch", input: { url: "https://example.org" } },

@@ -91,6 +91,11 @@ fn known(words: &[&str]) -> Option<Vec<Need>> {
         ["git", "add", ..] => (2, Some(r"\s-(-f|\w*[fe])")),
         ["git", "commit", ..] => (2, Some(r"\s-(-am|-no-v|[a-z]*n)")),
         ["git", "checkout", "-b", ..] | ["git", "switch", "-c", ..] => (3, Some(r"\s-[bc] (.* )?-")),
+        // Without other flags, both stop rather than overwrite a change.
+        ["git", verb @ ("merge" | "switch"), arguments @ ..] => {
+            let is_plain = |flag: &str| listed("--no-edit --no-ff --ff-only --no-commit", flag);
+            return with_flags(Need::new(Kind::WithFlags, format!("git {verb}"), None), arguments, is_plain);
+        }
         ["git", "fetch"] => return Some(vec![Need::new(Kind::Spelled, "git fetch", Some(words.join(" ")))]),
         ["git", "fetch", "origin" | "upstream", ..] => (3, Some(r"fetch \w+ (.* )?[-+]|:")),
         ["mkdir" | "touch", ..] => (1, None),
