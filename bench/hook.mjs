@@ -45,6 +45,11 @@ await benchmark("The Claude Code hook", async (machine) => {
   await compare(machine, "In a git repository, app closed", { timesFaster: 1 });
   await openApp(machine);
   await compare(machine, "In a git repository, app open", { timesTrue: 3, timesFaster: 2 });
+  if (options.large) {
+    await usePolicyOfRules(machine, 9 * 330);
+    await compare(machine, "The same with ten times the rules", {});
+    await usePolicyOfRules(machine);
+  }
   execFileSync("rm", ["-r", repository]);
   await compare(machine, "Outside a repository, app open", { timesTrue: 3, timesFaster: 1 });
 });

@@ -13,16 +13,16 @@ const COMMANDS = [
   "cat README.md",
 ];
 
-/** The presets, with the rules of `--settings` or else 330 made-up ones. */
-export async function usePolicyOfRules(machine) {
-  const madeUp = Array.from({ length: 330 }, (_, n) => ({
+/** The presets, with the rules of `--settings` or else 330 made-up ones, and `more` made-up ones. */
+export async function usePolicyOfRules(machine, more = 0) {
+  const madeUp = Array.from({ length: 330 + more }, (_, n) => ({
     id: `rule-${n}`,
     effect: ["allow", "allow", "ask", "deny"][n % 4],
     tool: "Bash",
     input: { command: { runs: n === 0 ? "cargo test *" : `tool${n % 60} verb${n} *` } },
   }));
   const imported = options.settings && JSON.parse((await machine.run(["policy", "import", resolve(options.settings)])).stdout);
-  const rules = imported?.rules ?? madeUp;
+  const rules = imported ? [...imported.rules, ...madeUp.slice(330)] : madeUp;
   machine.setPolicy({ version: 1, default: "inherit", include: ["read-only", "secrets", "destructive"], rules });
 }
 
