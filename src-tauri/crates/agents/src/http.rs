@@ -1,4 +1,4 @@
-//! What the clients of hosted sessions and of MCP servers have in common.
+//! What the clients of hosted sessions, MCP servers and a shared desk have in common.
 
 use std::io;
 

@@ -4,7 +4,7 @@ pub mod claude_code;
 pub mod codex;
 pub mod doctor;
 pub mod gemini;
-mod http;
+pub mod http;
 pub mod local;
 pub mod managed;
 pub mod mcp;

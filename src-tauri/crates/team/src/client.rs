@@ -4,6 +4,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use reqwest::{Method, RequestBuilder, Response};
+use sayso_agents::http::is_loopback;
 use sayso_desk::Home;
 use sayso_desk::secrets::{self, Secret};
 use sayso_desk::team::{Address, KEY_VARIABLE, Link};
@@ -47,10 +48,7 @@ impl Client {
             .read_timeout(LONGEST_SILENCE)
             .pool_idle_timeout(KEEP_IDLE);
         let url = reqwest::Url::parse(&address.url).map_err(Error::invalid)?;
-        if url
-            .host_str()
-            .is_some_and(|host| matches!(host, "localhost" | "[::1]") || host.starts_with("127."))
-        {
+        if is_loopback(&url) {
             http = http.no_proxy();
         }
         Ok(Self { http: http.build().map_err(Error::invalid)?, url: address.url.clone(), token, limit: None })

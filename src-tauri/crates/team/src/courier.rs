@@ -1,18 +1,21 @@
 //! The one process per machine that carries calls up to the shared desk, and decisions and the policy down.
 
 use std::fs::File;
+use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use eventsource_stream::Eventsource;
 use futures_util::StreamExt;
+use sayso_agents::http::event_lines;
 use sayso_desk::team::{Link, Standing, TeamHold};
 use sayso_desk::{Change, Desk, Home};
 
 use crate::client::{Client, block_on};
 use crate::membership::{self, note_standing, note_trouble};
 use crate::upload::send_log;
+use crate::wire::MAX_UPLOAD_BYTES;
 use crate::{Result, review};
 
 /// How often dead waiters, deadlines and `team.json` are looked at, since none of them rings.
@@ -25,6 +28,8 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// Each try with a revoked token counts against this machine's address.
 const PAUSE_WHEN_REVOKED: Duration = Duration::from_secs(30);
+/// An event holds one call or the policy, and each of those fits an upload.
+const MAX_EVENT_BYTES: u64 = MAX_UPLOAD_BYTES as u64;
 
 /// For the app: is the courier whenever the machine has joined and no other process is.
 pub fn stay(home: &Home) -> ! {
@@ -142,8 +147,8 @@ fn keep_listening(desk: &Desk, link: &Link, stop: &AtomicBool) {
 /// Returns when the stream ends.
 fn listen(desk: &Desk, link: &Link, stop: &AtomicBool) -> Result<()> {
     let client = Client::of(desk.home(), link)?;
-    let stream = client.open(&format!("events?origin={}", link.id))?.bytes_stream();
-    let mut batches = stream.eventsource().ready_chunks(256);
+    let lines = event_lines(client.open(&format!("events?origin={}", link.id))?, MAX_EVENT_BYTES);
+    let mut batches = pin!(lines.eventsource().ready_chunks(256));
     let (mut role, mut caught_up) = (link.standing.role, None::<Instant>);
     while !stop.load(Ordering::Relaxed) {
         if caught_up.is_none_or(|last| last.elapsed() > CATCH_UP_EVERY) {
