@@ -170,7 +170,7 @@ impl<'a, 'r> Decision<'a, 'r> {
         let parent = step
             .parent
             .and_then(|at| self.steps.get(at))
-            .filter(|it| it.allowed_by.is_some_and(|rule| rule.origin != Origin::Preset));
+            .filter(|it| it.allowed_by.is_some_and(|rule| !is_by_class(rule)));
         let from_parent = parent.filter(|parent| match &step.action {
             Action::Run(command) => {
                 parent.reach >= command.place_in_parent
@@ -295,6 +295,11 @@ fn weigh<'r>(rule: &'r Rule, subject: Subject, matcher: &Matcher, ruling: &mut S
     if hold > ruling.hold || (hold == ruling.hold && comes_first(ruling.held_by)) {
         (ruling.hold, ruling.held_by) = (hold, Some(rule));
     }
+}
+
+/// That a command only looks says nothing of what it may look at.
+fn is_by_class(rule: &Rule) -> bool {
+    rule.checks().any(|check| matches!(check.test, Test::Is(_)))
 }
 
 /// A change to `.git`, a shell's start-up file and the like is allowed only by a rule that names it.

@@ -32,6 +32,8 @@ const LOG: &str = "-9iEFPgq -nL= --oneline --graph --all --decorate? --no-decora
 const REFS: &str = "-arvlin9 --all --remotes --verbose --list --show-current --contains --no-contains --merged \
     --no-merged --points-at= --sort= --format= --color? --no-color --column? --no-column --ignore-case --abbrev? \
     --count=";
+/// git prints each line of this file that names no path.
+const PATHS_FROM: &str = "--pathspec-from-file<";
 /// Each alias among them is followed with all the arguments.
 const MAX_SETTINGS: usize = 32;
 /// Settings whose value git runs.
@@ -100,7 +102,7 @@ fn looking(verb: &str) -> Option<(&'static [&'static str], Option<Mode>)> {
             None,
         ),
         "check-ref-format" => (&["--branch --normalize --allow-onelevel"], None),
-        "stash" => (&[LOG, DIFF], None),
+        "stash" => (&[LOG, DIFF, PATHS_FROM], None),
         "config" => (&["--get --get-all --local --bool --show-origin"], None),
         _ => return None,
     })
@@ -333,13 +335,11 @@ fn act(verb: &str, before: usize, call: Invocation, found: &mut Findings) {
             "--tree-filter! --index-filter! --env-filter! --msg-filter! --commit-filter! --setup!"
         }
         "commit" | "merge" => "-mCc= -Ft< --message= --file< --template<",
-        "checkout" => {
-            "-ftp -bB= --patch --pathspec-from-file= --orphan= --track --force --ours --theirs --detach"
-        }
-        "restore" => "-SWp -s= --patch --pathspec-from-file= --staged --worktree --source= --ours --theirs",
+        "checkout" => "-ftp -bB= --patch --orphan= --track --force --ours --theirs --detach",
+        "restore" => "-SWp -s= --patch --staged --worktree --source= --ours --theirs",
         _ => "",
     };
-    let parsed = Parsed::new(call.args, &[flags]);
+    let parsed = Parsed::new(call.args, &[flags, PATHS_FROM]);
     parsed.report(found);
     for setting in parsed.values("c config").filter(|_| verb == "clone") {
         let (name, value) = setting.text.split_once('=').unwrap_or_default();

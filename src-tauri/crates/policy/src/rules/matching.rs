@@ -194,8 +194,9 @@ impl<'a> Matcher<'a> {
                 .filter(|_| subject.step.parent.is_none());
             let written =
                 script.and_then(|script| script.get(start..end)).filter(|text| !text.starts_with('`'));
-            let is_faithful =
-                breadth == Breadth::Wide || (!command.line.contains(BREAK) && command.must_spell.is_none());
+            // Without its own quotes, a space or a quote inside a word would pass for the word's end.
+            let is_faithful = breadth == Breadth::Wide
+                || (!command.line.contains([BREAK, '\'', '"']) && command.must_spell.is_none());
             let mut truth = written.map_or(Truth::No, holds).max(holds(&command.text()).when(is_faithful));
             let is_roundabout = !command.assignments.is_empty()
                 || command.verb_at > 1

@@ -186,6 +186,25 @@ fn a_regular_expression_or_a_constant_cannot_carry_a_second_command() {
 }
 
 #[test]
+fn an_escaped_quote_does_not_pass_for_the_quote_of_a_regular_expression() {
+    let input = json!({"command": {"pattern": "^git commit -m '[^']*'$"}});
+    let policy = rules(json!([{"effect": "allow", "tool": "Bash", "input": input}]));
+    assert_commands(&policy, Allow, &["git commit -m 'a --amend b'"]);
+    assert_commands(&policy, Inherit, &[r"git commit -m \'a --amend b\'"]);
+}
+
+#[test]
+fn a_copy_of_the_read_only_preset_reads_no_more_than_the_preset() {
+    let file_is = |class| json!({"file_path": {"is": class}});
+    let policy = rules(json!([
+        {"effect": "allow", "tool": "Bash", "input": {"command": {"is": "read-only"}}},
+        {"effect": "allow", "tool": "Read", "input": file_is("project-file"), "except": file_is("secret")}
+    ]));
+    assert_commands(&policy, Allow, &["cat a.txt | head"]);
+    assert_commands(&policy, Inherit, &["cat .env", "cat /etc/hosts"]);
+}
+
+#[test]
 fn an_exception_holds_for_its_own_part_only() {
     let mut deny = runs("deny", &["git push *"]);
     deny["except"] = json!({"command": {"runs": "git push origin topic"}});
