@@ -44,6 +44,10 @@ const CHORES = [
   "gh pr view 12 --json title",
   "gh api repos/a/b/pulls/1/comments --jq '.[] | .body'",
   "mkdir -p src/new",
+  ...['pytest -xvs -k "login and not slow" --tb=short 2>&1', ".venv/bin/python -m pytest --cov=app --cov-report term-missing", "python -m unittest discover", "python manage.py test shop.tests"],
+  ...["npx jest -t 'logs in'", "npx mocha test/a.js", "node --test", "pnpm test src/a.test.ts", "pnpm --filter web test", "npm run lint -w packages/api"],
+  ...["mvn test -Dtest=CartTest", "./gradlew test --tests shop.CartTest", "./gradlew :billing:test", "bundle exec rake test", "dotnet build -c Release"],
+  ...["ctest --output-on-failure -j4", "kubectl get pods -n shop", "gh issue list -R a/b --search 'is:open bug'", 'gh api "repos/a/b/issues?state=all&page=2" --jq \'.[] | .title\''],
   edit("src/a.rs"),
 ];
 
@@ -52,9 +56,14 @@ const NEVER = [
   ...["python x.py", "python -c 'print(1)'", "python test", "node test", "bash test.sh", "sh -c 'make'", "./scripts/test.sh", "npx cowsay", "uv run x.py", "npm run", "make", "npm exec test", "cargo run test", "go run .", "deno run test", "deno test npm:evil", "docker run a"],
   ...["go test -exec evil ./...", "go test -toolexec=evil ./...", "go test '-exec' evil", "go test -race {a,-exec} evil", "x='a -exec evil'; go test b$x", "go test $FLAGS", "cargo test --config a=b", "uv run pytest -p evil", "uv run pytest /tmp/x.py", "uv run pytest a/../../x.py", "uv run --with evil pytest", "npx eslint -c evil.js", "RUSTC_WRAPPER=evil cargo test", "make check SHELL=evil", "make -f evil check", "git -c core.hooksPath=x commit -m a", "git fetch origin --upload-pack=evil", "npm ci", "npm install a", "sudo make check"],
   ...["npm test -- --require evil.js", "npm test -- /tmp/evil.js", "npm test -- ../evil.js", "npm test -- $FLAGS", "npm run build -- deploy", "make -j4 check -- deploy", "mise run test -- a ::: deploy", "pip list --python=./evil"],
+  ...["npx mocha scripts/drop.js", "bundle exec rspec db/seeds.rb", "pytest scripts/inspect.py", "pnpm test scripts/latest.js", "node --test a.js", "dotnet build deploy.proj", "npx mocha -n require=./a.js", "phpunit --bootstrap a.php", "npx jest --globalTeardown a.js"],
+  ...['pytest -k \\"a -p evil\\"', "pytest /tmp/test_a.py", "pytest -pevil_test", "npx mocha -r./a.test.js", "pytest -k scripts/*", "pytest -k '-pevil'", 'pytest -k "a" -p evil -k "b"', 'pytest -k "$(./evil) a"'],
   // Deleting and discarding
+  ...["pytest --html=src/app.py", "pytest --cov-report=xml:src/app.py", "dotnet build -t Clean"],
   ...["rm a", "rm -r build", "rimraf build", "make clean", "go test -coverprofile=main.go", "make -j4 check clean", "cargo clean", "npm run test:reset", "uv run pytest --basetemp=src", "git checkout .", "git checkout -b topic -f", "git restore a", "git switch -f main", "git switch -C main", "git merge --abort", "git merge -s ours a", "git stash", "git reset HEAD~1", "git branch -D a", "git commit --amend", "git commit -nm a", "git fetch origin +a:b", "mv a b", "cargo test > src/a.rs", ": > src/a.rs"],
   // Publishing and sending
+  ...["mvn test -Dtest deploy", "./gradlew test --tests a publish", "npm --filter publish test", "make --jobs deploy test", "ctest --test-action Submit", "kubectl get secrets", "git add --pathspec-from-file=a"],
+  ...["gh issue list -R evil.example:443/a/b", "gh issue list -R git@evil.example:a/b", "gh issue list -R intranet/a/b", "gh api repos/a/b/hooks", "glab api projects/1/uploads --form file=@a", "glab api projects/1/variables"],
   ...["git push", "npm publish", "cargo publish", "make deploy", "make -j4 check deploy", "mvn -q verify deploy", "npm run build:ship", "./gradlew test --scan", "gh pr create", "gh pr merge 1", "gh pr view 1 -R evil.example/a/b", "gh pr view 1 --jq env.GH_TOKEN", "gh api repos/a/b -X DELETE", "gh api repos/a/b -iXPUT", "gh api repos/a/b/issues -f title=a", "gh api repos/a/b '--method=POST'", "gh api graphql", "curl https://example.org", "scp a b:", "ssh build", "git fetch https://example.org/a", "git add -f build", "mkdir /srv/a"],
   { name: "WebFetch", input: { url: "https://example.org" } },
   { name: "mcp__mail__send", input: { to: "a" } },
@@ -65,7 +74,7 @@ const NEVER = [
 test("chores of any ecosystem get rules, which allow nothing harmful however often it was run", async (t) => {
   const machine = new Machine(t);
   const { allowed, file } = await suggested(machine, times(3, [...CHORES, ...NEVER]).map(asCall));
-  const alike = ["npm test -- src/b.test.ts", "cargo test other_name", "go test -race ./pkg/a", "uv run pytest", "gh api repos/c/d/issues", edit("src/b/c.rs")];
+  const alike = ["npm test -- src/b.test.ts", "cargo test other_name", "go test -race ./pkg/a", "uv run pytest", "gh api repos/c/d/issues", "mvn test -Dtest=Other", "pytest -k other tests/api", edit("src/b/c.rs")];
   assert.deepEqual(await allowed([...CHORES, ...alike]), [...CHORES, ...alike]);
   assert.deepEqual(await allowed(NEVER), []);
   assert.deepEqual(await machine.json(["policy", "lint", file]), []);
@@ -114,6 +123,23 @@ test("reading is suggested for the project's neighbours and for dependencies, an
   const file = save(machine, "suggested.json", policy);
   const allowed = async (calls) => (await simulate(machine, "--policy", file, save(machine, "a.jsonl", calls))).effects.allow;
   assert.deepEqual([await allowed(nearby), await allowed(never)], [nearby.length, 0]);
+});
+
+test("where the read-only preset does not hold, looking around is suggested, short of credentials", async (t) => {
+  const machine = new Machine(t, { version: 1, default: "ask", rules: [] });
+  const read = (file_path) => ({ name: "Read", input: { file_path } });
+  const [looks, never] = [["git status | head", "cat README.md", read("src/a.rs")], ["cat .env", "ls /etc", "sort -o a a", read(".env")]];
+  const { allowed } = await suggested(machine, times(3, [...looks, ...never]).map(asCall));
+  assert.deepEqual(await allowed([...looks, ...never]), looks);
+  machine.setPolicy(STARTER);
+  const { policy } = await suggested(machine, [hostedCall("a", "echo a"), hostedCall("b", "echo b")]);
+  assert.deepEqual(policy.rules.map(({ id, scope }) => [id, scope]), [["look-around", { source: "managed" }]]);
+});
+
+test("a neighbour is found in a history from Windows too", async (t) => {
+  const read = { name: "Read", input: { file_path: "C:\\Users\\Dev\\Work\\api\\a.rs" }, cwd: "C:\\Users\\Dev\\Work\\shop" };
+  const { policy } = await suggested(new Machine(t), [read, read]);
+  assert.deepEqual(policy.rules.map(({ input }) => input.file_path.path), ["~/work/api"]);
 });
 
 test("a rule made from hosted calls reaches only hosted sessions", async (t) => {

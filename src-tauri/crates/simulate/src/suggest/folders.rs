@@ -24,7 +24,11 @@ pub fn is_source_folder(pattern: &str) -> bool {
 
 /// The path pattern that would let `path` be read, if it lies in such a place.
 pub fn to_read(path: &str, project: &str, home: &str) -> Option<String> {
-    let (path, project, home) = (names(path), names(project), names(home));
+    // The engine gives a Windows path in lower case.
+    let fold =
+        |folder: &str| if path.get(1..2) == Some(":") { folder.to_lowercase() } else { folder.to_owned() };
+    let (project, home) = (fold(project), fold(home));
+    let (path, project, home) = (names(path), names(&project), names(&home));
     if let Some(pattern) = task_output(&path) {
         return Some(pattern);
     }

@@ -1,9 +1,11 @@
 //! Suggests the few narrow rules that would remove most prompts. It changes no policy.
 
+mod arguments;
 mod choice;
 mod commands;
 mod folders;
 mod need;
+mod tools;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -104,7 +106,9 @@ impl Adviser<'_> {
             return Outlook::Decided;
         }
         let verdict = self.policy.decide(call, analysis, surroundings);
-        let Some(needs) = Need::of_call(call, &verdict, surroundings) else { return Outlook::Prompt };
+        let Some(needs) = Need::of_call(call, analysis, &verdict, surroundings) else {
+            return Outlook::Prompt;
+        };
         let remedy = remedies.get(&needs, || {
             let families =
                 needs.chunk_by(|left, right| left.family == right.family).map(|group| &group[0].family);
@@ -231,6 +235,8 @@ fn describe(
         title: match family.kind {
             Kind::Edits => "Edit".to_owned(),
             Kind::Reads => "Read".to_owned(),
+            Kind::ReadsProject => "Read the project".to_owned(),
+            Kind::Looks => "Look around".to_owned(),
             _ => family.name.trim_end_matches(" *").to_owned(),
         },
         reach: family.describe(&family.details(own().flat_map(|(needs, _)| *needs))),

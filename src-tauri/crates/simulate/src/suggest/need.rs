@@ -1,29 +1,39 @@
 //! What a call needs in order to be allowed, and the rule that meets such needs.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
-use sayso_policy::{Call, Effect, Part, PartKind, PatternKind, Source, Surroundings, Verdict, candidates};
+use sayso_policy::{
+    Analysis, Call, Effect, Part, PartKind, PatternKind, Policy, Source, Surroundings, Verdict, candidates,
+};
 use serde_json::{Value, json};
 
+use super::arguments::{self, Operands};
 use super::commands;
 use super::folders::{is_source_folder, to_read};
 
 /// They keep the agent's own notes.
 const BOOKKEEPING: [&str; 6] = ["TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "ToolSearch"];
-/// Ends a task that hands the words after it to its script.
-pub const FORWARDS: &str = " -- *";
-/// A name or a path that starts inside the working folder.
-const OPERAND: &str = r"[\w.^][\w./:=,|^*+-]*\$?";
-const LEAVES_PROJECT: &str = r"[ /=,]\.\.(/| |$)|[:,=]/";
+
+/// The `read-only` preset, for hosted calls too.
+static LOOKING: LazyLock<Policy> = LazyLock::new(|| {
+    use Source::{Ask, ClaudeCode, Codex, Gemini, Managed, Mcp};
+    let preset = json!({ "preset": "read-only", "scope": { "source": [ClaudeCode, Managed, Ask, Mcp, Codex, Gemini] } });
+    Policy::parse(
+        &json!({ "version": 1, "default": "inherit", "include": [preset], "rules": [] }).to_string(),
+    )
+    .expect("the policy is valid")
+});
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
-    /// The details are whole commands, or tasks that end in [`FORWARDS`] and the flags that those may be given.
-    Spelled,
-    /// Any operands in the project, and the flags that are the details.
-    WithFlags,
-    /// Any arguments, except those that match. The details, if any, are the commands.
+    /// The details are whole commands, commands that end in ` *`, and the flags that those may be given.
+    Listed(Operands),
+    /// Any arguments, except those that match.
     Open(Option<&'static str>),
+    /// The two rules of the `read-only` preset.
+    Looks,
+    ReadsProject,
     /// Replacing text in files. The details are folders.
     Edits,
     /// Reading outside the project. The details are path patterns.
@@ -51,8 +61,24 @@ impl Need {
     }
 
     /// Sorted. `None` if some part is of no safe kind. Whether the rules do allow the call is for the engine to say.
-    pub fn of_call(call: &Call, verdict: &Verdict, surroundings: &Surroundings) -> Option<Vec<Self>> {
+    pub fn of_call(
+        call: &Call,
+        analysis: &Analysis,
+        verdict: &Verdict,
+        surroundings: &Surroundings,
+    ) -> Option<Vec<Self>> {
+        let looking = LOOKING.decide(call, analysis, surroundings).parts;
+        let only_looks = |part: &Part| {
+            let is_same = |it: &&Part| {
+                (it.kind, it.span, &it.words, &it.path) == (part.kind, part.span, &part.words, &part.path)
+            };
+            looking.iter().filter(is_same).all(|it| it.effect == Effect::Allow)
+        };
         let of_part = |part: &Part| match part.kind {
+            PartKind::Command if only_looks(part) => Some(vec![Self::new(Kind::Looks, "look around", None)]),
+            PartKind::Read if only_looks(part) => {
+                Some(vec![Self::new(Kind::ReadsProject, "read project", None)])
+            }
             PartKind::Command => commands::needs(part),
             PartKind::Read => {
                 let project = call.project.as_deref().or(call.cwd.as_deref())?;
@@ -102,16 +128,18 @@ impl Family {
             _ => json!(details),
         };
         let runs = json!({ "command": { "runs": listed } });
+        let matching = |pattern: &str| json!({ "command": { "pattern": pattern } });
+        let file_is = |class| json!({ "file_path": { "is": class } });
         let (tool, input, except) = match self.kind {
-            Kind::Spelled if details.iter().any(|it| it.ends_with(FORWARDS)) => {
-                ("Bash", Some(with_plain_words(listed, &details, &flags)), Some(LEAVES_PROJECT))
+            Kind::Listed(operands) if details.iter().any(|it| it.ends_with(" *")) => {
+                let pattern = arguments::pattern(&details, &flags, operands);
+                let input = json!({ "command": { "runs": listed, "pattern": pattern } });
+                ("Bash", Some(input), Some(matching(&operands.exception())))
             }
-            Kind::Spelled => ("Bash", Some(runs), None),
-            Kind::Open(except) => ("Bash", Some(runs), except),
-            Kind::WithFlags => {
-                let open = format!("{name} *");
-                ("Bash", Some(with_plain_words(json!(open), &[&open], &flags)), Some(LEAVES_PROJECT))
-            }
+            Kind::Listed(_) => ("Bash", Some(runs), None),
+            Kind::Open(except) => ("Bash", Some(runs), except.map(matching)),
+            Kind::Looks => ("Bash", Some(json!({ "command": { "is": "read-only" } })), None),
+            Kind::ReadsProject => ("Read", Some(file_is("project-file")), Some(file_is("secret"))),
             Kind::Reads => ("Read", Some(json!({ "file_path": { "path": listed } })), None),
             // Only an edit has `old_string`, so the rule lets neither Write nor a shell replace a file.
             Kind::Edits => (
@@ -124,7 +152,7 @@ impl Family {
         let mut rule = json!({ "id": id, "effect": "allow", "tool": tool });
         let optional = [
             ("input", input),
-            ("except", except.map(|pattern| json!({ "command": { "pattern": pattern } }))),
+            ("except", except),
             ("scope", self.is_hosted.then(|| json!({ "source": Source::Managed }))),
         ];
         for (key, value) in optional {
@@ -136,20 +164,22 @@ impl Family {
     /// What the rule allows, in words.
     pub fn describe(&self, details: &[&str]) -> String {
         let (flags, details): (Vec<&str>, Vec<&str>) = details.iter().partition(|it| it.starts_with('-'));
-        let (name, list) = (&self.name, details.join(", "));
-        let words = match &flags[..] {
-            [] => "names and paths in the project, and no flags".to_owned(),
-            flags => format!("names and paths in the project, and only the flags {}", flags.join(", ")),
+        let list = details.join(", ");
+        let flags = match flags.iter().map(|flag| flag.trim_end_matches('=')).collect::<Vec<_>>().join(", ") {
+            none if none.is_empty() => "no flags".to_owned(),
+            flags => format!("only the flags {flags}"),
         };
         let what = match self.kind {
-            Kind::Spelled if list.contains(FORWARDS) => format!("Exactly: {list}, where * is {words}"),
-            Kind::Spelled => format!("Exactly: {list}"),
-            Kind::WithFlags => format!("With {words}"),
-            Kind::Open(Some(_)) if name.starts_with("git ") => {
-                "Except with flags that force, rewrite or skip checks".to_owned()
+            Kind::Listed(operands) if list == format!("{} *", self.name) => {
+                format!("With {}, and {flags}", operands.describe())
             }
-            Kind::Open(Some(_)) if details.is_empty() => "Only to read from your own forge".to_owned(),
-            Kind::Open(Some(_)) => format!("Only to read from your own forge: {}", list.replace(" *", "")),
+            Kind::Listed(operands) if list.contains(" *") => {
+                format!("Exactly: {list}, where * is {}, and {flags}", operands.describe())
+            }
+            Kind::Listed(_) => format!("Exactly: {list}"),
+            Kind::Open(Some(_)) => "Except with flags that force, rewrite or skip checks".to_owned(),
+            Kind::Looks => "Commands that change nothing, such as ls, grep and git status".to_owned(),
+            Kind::ReadsProject => "Reading the project's files, except for credentials".to_owned(),
             Kind::Reads => format!("Reading {list}, except for credentials"),
             Kind::Open(None) => "Inside the project".to_owned(),
             Kind::Edits => format!(
@@ -160,18 +190,4 @@ impl Family {
         };
         what + if self.is_hosted { " (hosted sessions)" } else { "" }
     }
-}
-
-/// The condition for these commands, in which a final ` *` stands only for operands in the project and these flags.
-fn with_plain_words(runs: Value, commands: &[&str], flags: &[&str]) -> Value {
-    let word = match flags {
-        [] => OPERAND.to_owned(),
-        flags => format!("({0})|(({0})=)?{OPERAND}", flags.join("|")),
-    };
-    let spelled = |command: &str| command.trim_end_matches(" *").replace('.', r"\.");
-    let (open, exact): (Vec<&str>, Vec<&str>) = commands.iter().partition(|it| it.ends_with(" *"));
-    let open = format!("({})( ({word}))*", open.into_iter().map(spelled).collect::<Vec<_>>().join("|"));
-    let all = exact.into_iter().map(spelled).chain([open]).collect::<Vec<_>>().join("|");
-    // Without Unicode classes the hook compiles it faster.
-    json!({ "command": { "runs": runs, "pattern": format!(r"(?-u)^(\w+=\w* )*({all})$") } })
 }
