@@ -82,6 +82,8 @@ test("a hosted agent's configuration comes before the policy, and auto is never 
   });
   const defaults = save(machine, "agent.json", { name: "Plain", tools: [{ type: "agent_toolset_20260401" }] });
   assert.equal((await outcomes(defaults)).halt, "runs_unseen");
+  const strict = save(machine, "strict.json", { name: "Strict", tools: [{ type: "custom", name: "refund", permission_policy: { type: "always_ask" }, input_schema: { required: ["amount"] } }] });
+  assert.equal((await outcomes(strict)).refund, "denied");
 });
 
 test("each permission mode has its own outcome for what no rule decides", async (t) => {

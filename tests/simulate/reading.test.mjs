@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
 
@@ -38,6 +38,9 @@ test("what really happened is kept, in old and new transcripts, however far the 
     ["denied", OLD_REFUSAL, true],
     ["denied", "No", true, decided("reject", "user_reject", "user-rejected")],
     ["denied", "PreToolUse:Bash hook error: Denied by a reviewer. Do not retry this call.", true, decided("reject", "hook")],
+    ["denied", "Permission for this tool use was denied. The tool use was rejected (eg. if it was a file edit).", true],
+    ["denied", `${OLD_REFUSAL} Not \ud83d`, true, { userFeedback: "Not \ud83d" }],
+    ["unknown", "<tool_use_error>Sibling tool call errored</tool_use_error>", true],
     ["refused", "Permission to use Bash has been denied.", true],
     ["refused", OLD_REFUSAL, true, decided("reject", "config", "user-rejected")],
     ["expired", "Denied because nobody answered in time", true],
@@ -126,6 +129,31 @@ test("bad lines and unrelated files are counted, placed, and change nothing else
   assert.deepEqual(summary.matches.map(({ line }) => line), [1, 5, 8, 11]);
   assert.deepEqual([summary.skipped_lines, summary.skipped.map(({ line }) => line)], [5, [3, 6, 7, 9, 12]]);
   assert.ok((await machine.run(["simulate", file])).stderr.includes(`${file}:12: it is cut off`));
+});
+
+test("whatever the first line is, the others are read and counted", async (t) => {
+  const machine = new Machine(t);
+  const rest = Buffer.from(`\n${lines([ran("a", "ls")])}junk\n`);
+  for (const [first, skipped] of [[Buffer.from([0xff, 0xfe, 0xfd, 0x41]), 2], [Buffer.from('[{"a":1}]'), 1], [Buffer.from('{"data":[]}'), 1]]) {
+    const summary = await simulate(machine, save(machine, "a.jsonl", Buffer.concat([first, rest])));
+    assert.deepEqual([summary.calls, summary.skipped_lines], [1, skipped], String(first));
+  }
+});
+
+test("a copy of a store is read and left as it is, and a reused id hides no denial", async (t) => {
+  const machine = new Machine(t);
+  const asking = (command) => ({ input: { id: "3", session_id: "s", name: "Bash", input: { command } } });
+  const waiter = machine.start(["ask"], asking("npm test"));
+  await machine.json(["deny", (await machine.pending("3")).id]);
+  await waiter.done;
+  await machine.run(["ask"], asking("npm run lint"));
+  const folder = join(save(machine, "old desk/sayso.db", ""), "..");
+  save(machine, "old desk/junk.db", "No store. ".repeat(100));
+  await machine.spawn("sqlite3", [join(machine.saysoHome, "sayso.db"), `.backup '${folder}/backup.db'`]).done;
+
+  const { matches } = await simulate(machine, "--calls", folder);
+  assert.deepEqual(matches.map(({ input, recorded }) => [input.command, recorded]), [["npm test", "denied"], ["npm run lint", "refused"]]);
+  assert.deepEqual(readdirSync(folder).sort(), ["backup.db", "junk.db", "sayso.db"]);
 });
 
 test("no calls is an error that says what was looked for, and why a file could not be read", async (t) => {

@@ -49,9 +49,8 @@ pub struct Patient<'a> {
 
 type Check = fn(&Patient) -> Vec<Finding>;
 
-const CHECKS: &[Check] = &[
-    check_store, //
-    check_policy,
+const OWN_CHECKS: &[Check] = &[check_store, check_policy, check_configuration];
+const CONNECTION_CHECKS: &[Check] = &[
     crate::claude_code::check,
     crate::codex::check,
     crate::gemini::check,
@@ -61,20 +60,42 @@ const CHECKS: &[Check] = &[
 
 /// Runs every check. This blocks, and must not be called on an async runtime's own threads.
 pub fn examine(patient: &Patient) -> Vec<Finding> {
-    CHECKS.iter().flat_map(|check| check(patient)).collect()
+    let run = |checks: &[Check]| checks.iter().flat_map(|check| check(patient)).collect::<Vec<_>>();
+    let (own, mut connections) = (run(OWN_CHECKS), run(CONNECTION_CHECKS));
+    if connections.is_empty() {
+        let finding = Finding::new("Agents", Condition::Note, "None is connected.");
+        connections.push(finding.with_remedy("`sayso connect` lists the kinds."));
+    }
+    [own, connections].concat()
 }
 
+/// Reading a longer log would keep the person waiting.
+const MOST_ROWS_TO_VERIFY: i64 = 50_000;
+
 fn check_store(patient: &Patient) -> Vec<Finding> {
-    let finding = match Desk::open(patient.home).and_then(|desk| desk.queue()) {
-        Ok(queue) => {
-            Finding::new("Store", Condition::Good, format!("It opens. Calls waiting: {}.", queue.len()))
+    let examine = || -> sayso_desk::Result<Finding> {
+        let desk = Desk::open(patient.home)?;
+        let is_short = desk.log_position()? <= MOST_ROWS_TO_VERIFY;
+        if let Some(fault) = is_short.then(|| desk.verify_log()).transpose()?.and_then(|it| it.fault) {
+            return Ok(Finding::new("Store", Condition::Fault, format!("Its log does not verify: {fault}.")));
         }
-        Err(error) => Finding::new("Store", Condition::Fault, error.to_string()).with_remedy(format!(
-            "Every call is denied until {} can be used.",
-            patient.home.store_path().display()
-        )),
+        desk.try_writing()?;
+        Ok(Finding::new(
+            "Store",
+            Condition::Good,
+            format!("It can be written. Calls waiting: {}.", desk.queue()?.len()),
+        ))
     };
-    vec![finding]
+    vec![examine().unwrap_or_else(|error| {
+        let remedy =
+            format!("Every call is denied until {} can be used.", patient.home.store_path().display());
+        Finding::new("Store", Condition::Fault, error.to_string()).with_remedy(remedy)
+    })]
+}
+
+fn check_configuration(patient: &Patient) -> Vec<Finding> {
+    let fault = patient.home.config::<crate::claude_code::Config>("claude_code").err();
+    Vec::from_iter(fault.map(|error| Finding::new("Configuration", Condition::Fault, error.to_string())))
 }
 
 fn check_policy(patient: &Patient) -> Vec<Finding> {

@@ -14,7 +14,7 @@ const LOOK_FOR_ASKER: Duration = Duration::from_millis(250);
 
 #[derive(Debug, thiserror::Error)]
 pub enum CallError {
-    #[error(r#"the call is not JSON of the form {{"id", "name", "input"}}: {0}"#)]
+    #[error(r#"the call is not JSON of the form {{"id", "name", "input"}}"#)]
     Malformed(#[from] serde_json::Error),
     #[error("the call has no \"id\"")]
     NoId,

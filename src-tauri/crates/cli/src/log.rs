@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use jiff::civil::DateTime;
 use jiff::{Span, Timestamp, Zoned};
 use sayso_desk::text::visible_line;
-use sayso_desk::{Channel, Desk, ExportFormat, Home, LogFilter, Record, Reviewer};
+use sayso_desk::{Channel, Desk, ExportFormat, Home, LogFilter, Record, Reviewer, Status};
 use sayso_policy::Effect;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
@@ -72,7 +72,8 @@ impl Log {
     }
 
     fn list(self, desk: &Desk, out: &mut Output) -> Result<()> {
-        desk.sweep()?;
+        // History can be read from a store that cannot be written.
+        desk.sweep().unwrap_or_else(output::say);
         let filter = LogFilter {
             session_id: self.session,
             tool: self.tool,
@@ -98,7 +99,15 @@ impl Log {
 
 fn describe(record: &Record, out: &mut Output) -> Result<()> {
     let call = &record.call;
-    let cause = [record.actor().filter(|actor| *actor != "policy"), call.rule_id.as_deref()];
+    let expiry = record
+        .decision
+        .as_ref()
+        .filter(|_| record.held.as_ref().is_some_and(|it| it.status == Status::Expired));
+    let reason_code = expiry
+        .and_then(|it| it.reason_code.as_deref())
+        .or(call.reason_code.as_deref().filter(|it| *it != "default"));
+    let rule = call.rule_id.as_deref().filter(|_| expiry.is_none());
+    let cause = [record.actor().filter(|actor| *actor != "policy"), rule.or(reason_code)];
     let cause: Vec<_> = cause.into_iter().flatten().collect();
     out.line(format_args!(
         "{}  {:<7}  {}  {}  {}",

@@ -117,6 +117,10 @@ impl Show {
 fn describe(record: &Record, sequel: Option<&sayso_desk::hosted::Sequel>, out: &mut Output) -> Result<()> {
     let (call, held, decision) = (&record.call, record.held.as_ref(), record.decision.as_ref());
     let waiting = held.filter(|_| record.is_pending());
+    let left_to_agent = || {
+        (record.effect() == sayso_policy::Effect::Inherit)
+            .then(|| "left to the agent's own permissions".to_owned())
+    };
     let facts = [
         ("Approval", held.map(|held| format!("{} ({})", held.approval_id, held.status.as_str()))),
         ("Tool", Some(call.tool_name.clone())),
@@ -129,7 +133,13 @@ fn describe(record: &Record, sequel: Option<&sayso_desk::hosted::Sequel>, out: &
         ("Why", held.map(|held| held.verdict.reason.clone()).or_else(|| call.reason_code.clone())),
         ("Platform", call.context.evaluation.as_ref().map(ToString::to_string)),
         ("Time left", waiting.map(|held| time_left(held.expires_at))),
-        ("Outcome", record.actor().map(|actor| format!("{} by {actor}", record.effect().as_str()))),
+        (
+            "Outcome",
+            record
+                .actor()
+                .map(|actor| format!("{} by {actor}", record.effect().as_str()))
+                .or_else(left_to_agent),
+        ),
         ("Message", record.write_back.as_ref().and_then(|answer| answer.message.clone())),
         ("Note", decision.and_then(|decision| decision.note.clone())),
         ("Delivery", record.delivery.as_ref().map(ToString::to_string)),

@@ -123,6 +123,7 @@ impl Desk {
 
     /// Closes what has passed its deadline or lost its waiter. It writes only if there is such a thing.
     pub fn sweep(&self) -> Result<()> {
+        self.store.check_nothing_is_lost()?;
         let mut lapsed = self.store.overdue(Timestamp::now())?;
         lapsed.extend(
             self.store.awaited()?.into_iter().filter(|(_, approval_id)| self.waiter_is_gone(approval_id)),

@@ -19,6 +19,12 @@ impl Desk {
         Ok(Self { store: Store::open(home)?, home: home.clone() })
     }
 
+    /// The store in this file, only to read its log. `None` if the file is no store.
+    pub fn open_to_read(file: &std::path::Path) -> Result<Option<Self>> {
+        Ok(Store::open_to_read(file)?
+            .map(|store| Self { store, home: Home::at(file.parent().unwrap_or(file)) }))
+    }
+
     pub fn home(&self) -> &Home {
         &self.home
     }
@@ -32,6 +38,11 @@ impl Desk {
     /// Rings every listener's bell. Call it after the commit.
     pub fn announce(&self, change: Change) {
         bell::ring_all(&self.home.run_path(LISTENERS), change);
+    }
+
+    /// Fails as a call would on a disk that is full or read-only.
+    pub fn try_writing(&self) -> Result<()> {
+        self.store.try_writing()
     }
 
     /// The calls that wait for a person, oldest first.
@@ -54,12 +65,21 @@ impl Desk {
         calls.sort_by_key(|record| record.held.is_none());
         let mut calls = calls.into_iter();
         let session = |record: &Record| (record.call.session.source, record.call.session.id.clone());
+        let numbered = id.parse().ok().map(|number| self.store.record(CallId(number))).transpose()?.flatten();
         match calls.next() {
+            Some(call)
+                if numbered
+                    .as_ref()
+                    .is_some_and(|other| other.is_pending() && other.call.id != call.call.id)
+                    && call.is_pending() =>
+            {
+                Err(Error::Ambiguous(id.to_owned()))
+            }
             Some(call) if calls.all(|other| other.held.is_none() && session(&other) == session(&call)) => {
                 Ok(call)
             }
             Some(_) => Err(Error::Ambiguous(id.to_owned())),
-            None => self.record(CallId(id.parse().map_err(|_| Error::NotFound(id.to_owned()))?)),
+            None => numbered.ok_or_else(|| Error::NotFound(id.to_owned())),
         }
     }
 

@@ -11,7 +11,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("no call has the id {0:?}; `sayso queue` lists the calls that wait")]
     NotFound(String),
-    #[error("{0:?} names calls in several sessions; give the approval id instead")]
+    #[error("{0:?} names more than one call; give the approval id instead")]
     Ambiguous(String),
     #[error("call {0} was never held for a person, so there is nothing to decide")]
     NotHeld(String),
@@ -44,8 +44,14 @@ pub enum Error {
     Config { path: PathBuf, cause: Box<toml::de::Error> },
     #[error("Sayso's store is locked by another process")]
     Locked,
-    #[error("Sayso's store is damaged ({0}); it was left as it is, so move it away to start a new one")]
+    #[error(
+        "Sayso's store is damaged ({0}); it was left as it is. To start a new one, move the files sayso.db* out of Sayso's folder"
+    )]
     Damaged(String),
+    #[error("Sayso's store is damaged: it had {had} rows and has {rows}. To go on without them, delete {}", .mark.display())]
+    LostRows { rows: i64, had: i64, mark: PathBuf },
+    #[error("Sayso's store was deleted or replaced while this process used it; start it again")]
+    StoreMoved,
     #[error("Sayso's store cannot be written: the disk is full")]
     DiskFull,
     #[error("Sayso's store has format {0}, which a newer version wrote; update Sayso")]

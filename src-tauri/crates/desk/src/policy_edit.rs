@@ -1,7 +1,7 @@
 //! Saving the policy, and the texts that it once had.
 
 use jiff::Timestamp;
-use sayso_policy::Policy;
+use sayso_policy::{Policy, STARTER_POLICY};
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -9,7 +9,7 @@ use crate::home::write_atomically_if;
 use crate::policy_file::read;
 use crate::{Change, Desk, Error, Result};
 
-/// The file as it is, whether or not it loads.
+/// The file as it is, whether or not it loads. If it is missing, what it last held.
 pub struct PolicyFile {
     pub text: String,
     /// Names this text, for [`Desk::save_policy`].
@@ -32,7 +32,10 @@ pub fn revision_of(text: &str) -> String {
 impl Desk {
     pub fn policy_file(&self) -> Result<PolicyFile> {
         let path = self.home().policy_path();
-        let text = read(&path).map_err(|why| Error::at(&path)(std::io::Error::other(why)))?;
+        let text = match read(&path).map_err(|why| Error::at(&path)(std::io::Error::other(why)))? {
+            Some(text) => text,
+            None => self.store.last_good_policy()?.unwrap_or_else(|| STARTER_POLICY.to_owned()),
+        };
         Ok(PolicyFile { revision: revision_of(&text), text })
     }
 
@@ -45,7 +48,7 @@ impl Desk {
         saving.lock().map_err(Error::at(&path))?;
         // The text that is replaced stays among the earlier versions, also if no call ever met it.
         self.adopt_policy()?;
-        let is_unchanged = || read(&path).is_ok_and(|text| revision_of(&text) == replaces);
+        let is_unchanged = || self.policy_file().is_ok_and(|file| file.revision == replaces);
         if !write_atomically_if(&path, policy.text().as_bytes(), is_unchanged)? {
             return Err(Error::PolicyChanged);
         }

@@ -34,11 +34,12 @@ pub struct PolicyInForce {
 impl PolicyInForce {
     /// Reads the policy and stores nothing.
     pub fn load(home: &Home) -> Result<Self> {
-        Self::from_text(home, read(&home.policy_path()), || match home.store_path().exists() {
+        let last_good = || match home.store_path().exists() {
             true => Store::open(home)?.last_good_policy(),
             false => Ok(None),
-        })?
-        .with_team(home, Link::read(home)?)
+        };
+        Self::from_text(home, or_starter(read(&home.policy_path()), last_good)?, last_good)?
+            .with_team(home, Link::read(home)?)
     }
 
     /// A policy that is not the home's own, to be tried on this machine.
@@ -157,7 +158,8 @@ impl PolicyInForce {
     }
 }
 
-pub(crate) fn read(path: &Path) -> Result<String, String> {
+/// `None` if there is no such file.
+pub(crate) fn read(path: &Path) -> Result<Option<String>, String> {
     let read = || -> io::Result<String> {
         let mut file = File::open(path)?;
         if file.metadata()?.len() > MAX_POLICY_BYTES {
@@ -167,13 +169,24 @@ pub(crate) fn read(path: &Path) -> Result<String, String> {
         file.read_to_string(&mut text)?;
         Ok(text)
     };
-    match read() {
+    read().map(Some).or_else(|error| match error.kind() {
         // A link to a policy that has gone missing is a broken policy, not a first start.
-        Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => {
-            Ok(STARTER_POLICY.to_owned())
-        }
-        text => text.map_err(|error| error.to_string()),
-    }
+        io::ErrorKind::NotFound if !path.is_symlink() => Ok(None),
+        io::ErrorKind::InvalidData => Err("it is not UTF-8; save it as UTF-8".to_owned()),
+        _ => Err(error.to_string()),
+    })
+}
+
+/// The starter stands in only until there has been a policy. Some editors remove a file before they write it.
+fn or_starter(
+    read: Result<Option<String>, String>,
+    last_good: impl Fn() -> Result<Option<String>>,
+) -> Result<Result<String, String>> {
+    Ok(match read.transpose() {
+        Some(read) => read,
+        None if last_good()?.is_none_or(|text| text == STARTER_POLICY) => Ok(STARTER_POLICY.to_owned()),
+        None => Err("it is missing; put it back, or write a new one".to_owned()),
+    })
 }
 
 /// A verdict with the policy text that gave it. A source may adjust the verdict before it submits the call.
@@ -203,7 +216,8 @@ impl Judgement {
 impl Desk {
     /// The policy as the file has it at this moment.
     pub fn policy(&self) -> Result<Arc<PolicyInForce>> {
-        let read = read(&self.home().policy_path());
+        let last_good = || self.store.last_good_policy();
+        let read = or_starter(read(&self.home().policy_path()), last_good)?;
         let team_read = Link::read(self.home())?;
         let last = || LAST_LOADED.lock().unwrap_or_else(PoisonError::into_inner);
         // The texts are compared, since a file's time cannot be trusted to show a change.
@@ -216,8 +230,8 @@ impl Desk {
         if let Some(current) = last().clone().filter(is_current) {
             return Ok(current);
         }
-        let loaded = PolicyInForce::from_text(self.home(), read, || self.store.last_good_policy())?
-            .with_team(self.home(), team_read)?;
+        let loaded =
+            PolicyInForce::from_text(self.home(), read, last_good)?.with_team(self.home(), team_read)?;
         Ok(Arc::clone(last().insert(Arc::new(loaded))))
     }
 

@@ -23,7 +23,7 @@ static SECRET: LazyLock<Regex> = LazyLock::new(|| {
             | (?:secret|token|passw(?:or)?d|passphrase|pwd|credentials?|cookie|(?:api|access|private|secret|auth)[_-]?key)
               (?:\\?["'])?\ ?[=:]\ ?
             | --(?:[a-z]+-)*(?:secret|token|password|api-key)\ +
-            | \b(?:mysql\w*\ (?u:[^\n|;&])*?\ -p|sshpass\ -p\ ?)
+            | \b(?:mysql\w*(?:\ (?u:[^\n|;&])*?)??\ -p|sshpass\ -p\ ?)
             | \ (?:-u|--user)\ ["']?[\w.@-]+:
             )
             (?u: \\"[^"\\]+\\" | "[^"\n]+" | '[^'\n]+' | [^\s"'\\&;,(){}\[\]]+ )
@@ -117,6 +117,7 @@ mod tests {
             ("login --password hunter2 -v", "login --password •••• -v"),
             ("curl -u me:hunter2 x", "curl -u me:•••• x"),
             ("mysql -h db -phunter2", "mysql -h db -p••••"),
+            ("mysql -phunter2 app", "mysql -p•••• app"),
             (r#"{"api_key":"hunter2","n":1}"#, r#"{"api_key":••••,"n":1}"#),
             ("x\n-----BEGIN RSA PRIVATE KEY-----\nabc", "x\n••••"),
             ("git commit -m 'count tokens' && mkdir -p a", "git commit -m 'count tokens' && mkdir -p a"),

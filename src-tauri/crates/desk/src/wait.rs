@@ -91,6 +91,7 @@ impl Desk {
     /// The caller says what became of it: on [`Route::Reply`] with [`Desk::record_delivery`], and on
     /// [`Route::Release`] with [`Desk::record_hand_over`]. There this hands it out, so ask for it once.
     pub fn answer(&self, ticket: &Ticket) -> Result<Option<WriteBack>> {
+        self.store.check_nothing_is_lost()?;
         if let Some(expires_at) = self.store.deadline_if_pending(ticket.call)? {
             if !ticket.is_overdue(expires_at) {
                 if ticket.needs_courier {

@@ -101,7 +101,12 @@ async fn operate(
     let access = if is_admin { Access::Manage } else { Access::Review };
     let caller = Caller { reviewer: auth::reviewer(&pass, None), access };
     if !caller.may(&name) {
-        let message = format!("a token with the role {} may not ask for {name:?}", pass.role);
+        let remedy = if (Caller { access: Access::Manage, ..caller }).may(&name) {
+            "; that needs an admin"
+        } else {
+            ""
+        };
+        let message = format!("a token with the role {} may not ask for {name:?}{remedy}", pass.role);
         return Err(Refusal::new(StatusCode::FORBIDDEN, message));
     }
     if name == "team_sign_in" && pass.kind == PassKind::Key && pass.expires_at.is_some() {

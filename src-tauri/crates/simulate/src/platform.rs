@@ -111,6 +111,7 @@ impl Platform {
             call.source = Source::Managed;
             call.agent_id.clone_from(&agent.id);
             call.agent_name.clone_from(&agent.name);
+            call.input_schema = agent.toolbox.input_schema(&call.tool);
         }
     }
 

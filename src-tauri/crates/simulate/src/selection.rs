@@ -42,7 +42,10 @@ impl CallFilter {
             && self.needs_person.is_none_or(|it| it == after.needs_person)
             && self.tool.as_ref().is_none_or(|it| *it == subject.tool)
             && self.rule.as_ref().is_none_or(|it| after.rule_ids.contains(it))
-            && self.project.as_ref().is_none_or(|it| it == subject.project.as_deref().unwrap_or_default())
+            && self
+                .project
+                .as_ref()
+                .is_none_or(|it| folder(it) == folder(subject.project.as_deref().unwrap_or_default()))
             && self.recorded.is_none_or(|it| it == fate)
             && self.outcome.is_none_or(|it| Some(it) == after.prospect)
     }
@@ -111,4 +114,8 @@ impl ReplayedCall {
             after: trial.explain(&trial.policy, past, analysis),
         }
     }
+}
+
+fn folder(path: &str) -> &str {
+    path.strip_suffix(['/', '\\']).filter(|rest| !rest.is_empty()).unwrap_or(path)
 }

@@ -27,7 +27,7 @@ const RESULT_FOLLOWS_WITHIN: Duration = Duration::from_secs(1);
 /// `[claude_code]` in `config.toml`.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Config {
+pub(crate) struct Config {
     queue_headless_prompts: bool,
 }
 

@@ -8,6 +8,8 @@ use sayso_desk::{Answer, Channel, Closing, Conversation, Outcome, Reviewer, text
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::lenient::parse_line;
+
 /// How far back a look at a transcript reaches. They grow to hundreds of megabytes.
 const TAIL_BYTES: u64 = 2 * 1024 * 1024;
 const MAX_QUOTED_CHARS: usize = 2000;
@@ -103,7 +105,7 @@ impl Follower {
         self.read_to += end as u64 + 1;
         for line in new[..end].split(|byte| *byte == b'\n') {
             if memchr::memmem::find(line, self.tool_use_id.as_bytes()).is_some()
-                && let Ok(line) = serde_json::from_slice(line)
+                && let Some(line) = parse_line(line)
             {
                 self.take_in(&line);
             }
@@ -152,7 +154,7 @@ pub fn fate_of(result: &Value, started: bool) -> Fate {
 /// The agent's words are given only once the call's own line is there, since older ones would mislead.
 pub fn conversation(path: &Path, tool_use_id: &str) -> Conversation {
     let tail = read_from(path, tail_start(path)).unwrap_or_default();
-    let lines = tail.rsplit(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+    let lines = tail.rsplit(|byte| *byte == b'\n').filter_map(parse_line);
     conversation_in(lines, tool_use_id)
 }
 

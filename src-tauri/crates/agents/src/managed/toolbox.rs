@@ -139,6 +139,12 @@ impl Toolbox {
         })
     }
 
+    /// What a custom tool says that its input looks like.
+    pub fn input_schema(&self, tool: &Tool) -> Option<Value> {
+        let is_it = |entry: &&Value| matches!(Entry::of(entry), Some(Entry::Custom { name }) if Tool::custom(name) == *tool);
+        Some(self.entries.iter().find(is_it)?["input_schema"].clone()).filter(Value::is_object)
+    }
+
     /// A tool that the agent does not have is `Disabled`.
     pub fn permission(&self, tool: &Tool) -> Permission {
         let each = self.entries.iter().filter_map(|entry| {

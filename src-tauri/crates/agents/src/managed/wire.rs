@@ -104,12 +104,6 @@ impl Agent {
     pub fn tools(&self) -> Vec<Value> {
         self.tools.as_ref().and_then(|tools| serde_json::from_str(tools).ok()).unwrap_or_default()
     }
-
-    pub fn custom_schema(&self, name: &str) -> Option<Value> {
-        let mut tool =
-            self.tools().into_iter().find(|tool| tool["type"] == "custom" && tool["name"] == name)?;
-        tool.get_mut("input_schema").map(Value::take).filter(Value::is_object)
-    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -187,8 +181,7 @@ pub enum Body {
 #[derive(Debug)]
 pub struct ToolUse {
     pub tool: Tool,
-    /// The name that a custom tool's schema is filed under.
-    pub custom_name: Option<String>,
+    pub is_custom: bool,
     pub input: Result<Input, InputError>,
     pub permission: Option<String>,
     pub evaluation: Option<Value>,
@@ -216,10 +209,10 @@ impl Event {
 fn body(event: &Fields) -> Option<Body> {
     let name = || event.text("name").unwrap_or_else(|| "(unnamed)".to_owned());
     let waiting = || event.object("stop_reason").get("event_ids").unwrap_or_default();
-    let call = |tool, custom_name| {
+    let call = |tool, is_custom| {
         Body::Call(Box::new(ToolUse {
             tool,
-            custom_name,
+            is_custom,
             input: event.0.get("input").map_or_else(|| Input::parse("{}"), |input| Input::from_raw(input)),
             permission: event.text("evaluated_permission"),
             evaluation: event.get("evaluation"),
@@ -230,11 +223,11 @@ fn body(event: &Fields) -> Option<Body> {
         Some(Body::Result { call: event.text(link)?, result })
     };
     Some(match event.text("type")?.as_str() {
-        "agent.tool_use" => call(Tool::named(&name()), None),
+        "agent.tool_use" => call(Tool::named(&name()), false),
         "agent.mcp_tool_use" => {
-            call(Tool::mcp(&event.text("mcp_server_name").unwrap_or_default(), &name()), None)
+            call(Tool::mcp(&event.text("mcp_server_name").unwrap_or_default(), &name()), false)
         }
-        "agent.custom_tool_use" => call(Tool::custom(&name()), Some(name())),
+        "agent.custom_tool_use" => call(Tool::custom(&name()), true),
         "agent.tool_result" | "user.tool_result" => result("tool_use_id")?,
         "agent.mcp_tool_result" => result("mcp_tool_use_id")?,
         "user.custom_tool_result" => result("custom_tool_use_id")?,

@@ -87,7 +87,9 @@ impl Write<'_> {
         terms: Hold,
         expires_at: Timestamp,
     ) -> Result<()> {
-        let detail = json!({ "approval_id": approval_id, "expires_at": expires_at }).to_string();
+        let mut detail = json!({ "approval_id": approval_id, "expires_at": expires_at });
+        verdict.reviewers.into_iter().for_each(|reviewers| detail["reviewers"] = json!(reviewers));
+        let detail = detail.to_string();
         let held = self.append(&Event {
             kind: "held",
             call: Some(call),

@@ -1,11 +1,13 @@
 //! Checking the log against its hashes, and the other tables against the log.
 
 use blake3::Hash;
-use rusqlite::Row;
+use jiff::Timestamp;
+use rusqlite::{Row, ToSql};
+use sayso_policy::Policy;
 
 use super::Store;
 use super::chain::{Event, EventSession};
-use super::columns::Json;
+use super::columns::{Json, Time};
 use super::prune::PruneDetail;
 use crate::{CallId, Result, Verification};
 
@@ -19,16 +21,24 @@ const FALSE_ENTRY: &str = "SELECT l.call FROM log l LEFT JOIN approvals a USING 
     WHERE l.kind = 'held' AND (a.held IS NOT l.seq OR replace(a.id, '~' || a.call, '') IS NOT l.detail ->> 'approval_id')
         OR l.kind = 'decision' AND a.decision IS NOT l.seq
     UNION ALL SELECT a.call FROM approvals a LEFT JOIN log h ON h.seq = a.held LEFT JOIN log d ON d.seq = a.decision
-    WHERE h.call IS NOT a.call OR a.decision IS NOT NULL AND (d.call IS NOT a.call OR d.kind IS NOT 'decision')";
+    WHERE h.call IS NOT a.call OR a.decision IS NOT NULL AND (d.call IS NOT a.call OR d.kind IS NOT 'decision')
+        OR h.rule_id IS NOT a.verdict ->> 'rule_id' OR h.reason_code IS NOT a.verdict ->> 'reason_code'
+        OR a.terms ->> 'team' IS NULL AND h.detail -> 'reviewers' IS NOT a.verdict -> 'reviewers'";
+/// Each entry's deadline, and the last one that the log gave it.
+const DEADLINES: &str = "SELECT call, expires_at, (SELECT detail -> 'expires_at' FROM log l
+    WHERE l.call = a.call AND kind IN ('held', 'extended') ORDER BY seq DESC LIMIT 1) FROM approvals a";
 
 impl Store {
     pub fn verify(&self) -> Result<Verification> {
+        let rows_it_had = self.mark.rows().unwrap_or_default();
         // One snapshot, since other processes go on appending.
         let _snapshot = self.connection.unchecked_transaction()?;
         let mut sound = (0, Hash::from_bytes([0; 32]));
         let fault = match self.first_broken_row(&mut sound)? {
             Some(fault) => Some(fault),
-            None if sound != self.head()? => Some(format!("the log should not end at row {}", sound.0)),
+            None if sound != self.head()? || sound.0 < rows_it_had => {
+                Some(format!("the log should not end at row {}", sound.0))
+            }
             None => self.first_fault_beside_the_log()?,
         };
         Ok(Verification {
@@ -68,16 +78,30 @@ impl Store {
     }
 
     fn first_fault_beside_the_log(&self) -> Result<Option<String>> {
-        if let Some(call) = self.one(FALSE_ENTRY, [], |row| row.get::<_, CallId>(0))? {
+        let moved_deadlines = self.all(DEADLINES, [], |row| {
+            let logged = row.get::<_, Json<Timestamp>>(2).map(|logged| Time(logged.0)).ok();
+            let is_true =
+                logged.as_ref().map(Time::to_sql).transpose()? == Some(row.get::<_, i64>(1)?.into());
+            Ok(Some(row.get(0)?).filter(|_| !is_true))
+        })?;
+        let false_entry = self.one(FALSE_ENTRY, [], |row| row.get::<_, CallId>(0))?;
+        if let Some(call) = false_entry.or(moved_deadlines.into_iter().flatten().next()) {
             return Ok(Some(format!("the entry of call {call} does not agree with the log")));
         }
         if self.lists_a_revoked_grant()? {
             return Ok(Some("a revoked grant was put back".to_owned()));
         }
-        let policies = self.all("SELECT hash, text FROM policies", [], |row| {
-            Ok(blake3::hash(row.get_ref(1)?.as_bytes()?).as_slice() == row.get_ref(0)?.as_bytes()?)
+        let policies = self.all("SELECT hash, text, version FROM policies", [], |row| {
+            let (text, version) = (row.get_ref(1)?.as_str()?, row.get::<_, i64>(2)?);
+            let is_version = |policy: Policy| i64::try_from(policy.version()).unwrap_or(i64::MAX) == version;
+            Ok(blake3::hash(text.as_bytes()).as_slice() == row.get_ref(0)?.as_bytes()?
+                && Policy::parse(text).ok().is_none_or(is_version))
         })?;
-        Ok(policies.contains(&false).then(|| "the text of a stored policy was changed".to_owned()))
+        if policies.contains(&false) {
+            return Ok(Some("a stored policy was changed".to_owned()));
+        }
+        let pages: String = self.connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+        Ok((pages != "ok").then(|| format!("the store's file is damaged ({pages})")))
     }
 }
 

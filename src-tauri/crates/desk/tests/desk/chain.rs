@@ -17,6 +17,8 @@ fn with_history() -> Scratch {
 
 #[test]
 fn editing_removing_and_reordering_are_caught() {
+    const FALSE_ENTRY: &str = "the entry of call 3 does not agree with the log";
+    let cut_decision = "DELETE FROM log WHERE seq > 4; UPDATE head SET (seq, hash) = (SELECT seq, hash FROM log WHERE seq = 4)";
     let first_input = blake3::hash(br#"{"at":"a-private-word"}"#);
     let hide_input =
         format!("UPDATE log SET input = NULL, pruned_input_hash = x'{first_input}' WHERE seq = 1");
@@ -31,9 +33,17 @@ fn editing_removing_and_reordering_are_caught() {
         ("DELETE FROM log WHERE seq = 6", "the log should not end at row 5"),
         (swap, "row 1 was changed or moved"),
         (&hide_input, "the input of row 1 was removed, and not by `sayso log prune`"),
-        ("UPDATE approvals SET decision = NULL", "the entry of call 3 does not agree with the log"),
-        ("DELETE FROM approvals", "the entry of call 3 does not agree with the log"),
-        ("UPDATE policies SET text = '{}'", "the text of a stored policy was changed"),
+        ("UPDATE approvals SET decision = NULL", FALSE_ENTRY),
+        ("DELETE FROM approvals", FALSE_ENTRY),
+        ("UPDATE approvals SET verdict = json_set(verdict, '$.rule_id', 'x')", FALSE_ENTRY),
+        (
+            "UPDATE approvals SET verdict = json_set(verdict, '$.reviewers', json('{\"count\":1}'))",
+            FALSE_ENTRY,
+        ),
+        ("UPDATE approvals SET expires_at = expires_at + 1", FALSE_ENTRY),
+        (cut_decision, "the log should not end at row 4"),
+        ("UPDATE policies SET text = '{}'", "a stored policy was changed"),
+        ("UPDATE policies SET version = 99", "a stored policy was changed"),
     ] {
         let scratch = with_history();
         scratch.tamper(tampering);

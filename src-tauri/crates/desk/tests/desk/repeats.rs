@@ -93,3 +93,13 @@ fn an_allow_whose_waiter_died_with_it_is_unknown_and_not_released_again() {
     );
     assert_eq!(scratch.answered(Route::Release, "a", "pay", "{}").reason_code.unwrap(), "duplicate_call");
 }
+
+#[test]
+fn a_number_that_names_two_waiting_calls_decides_neither() {
+    let scratch = Scratch::new();
+    scratch.held(Route::Outbox, "7", "pay");
+    scratch.held(Route::Outbox, "1", "pay");
+    let decided = scratch.desk.decide("1", &reviewer("one"), Outcome::Allow.into());
+    assert!(matches!(decided, Err(sayso_desk::Error::Ambiguous(_))));
+    assert_eq!(scratch.desk.find("7").unwrap().call.tool_use_id, "7");
+}

@@ -57,7 +57,7 @@ impl Chunker {
             let framing = match self.framing.or_else(|| Framing::of(bytes)) {
                 Some(framing) => framing,
                 None if !source.is_expected => return Ok(None),
-                None if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") => {
+                None if matches!(bytes, [0xff, 0xfe, _, 0, ..] | [0xfe, 0xff, 0, ..]) => {
                     return Err(io::Error::other("the file is UTF-16; save it as UTF-8"));
                 }
                 None => Framing::after_preamble(bytes),

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
-use sayso_agents::claude_code::{Answerer, fate_of};
+use sayso_agents::claude_code::{Answerer, fate_of, lenient};
 use sayso_desk::Outcome;
 use serde::Deserialize;
 use serde_json::Value;
@@ -22,6 +22,13 @@ static RESULT: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"tool_result\""
 static IS_ERROR: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"is_error\""));
 static DECISION: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"permissionDecision\""));
 static REPEATS: LazyLock<Finder> = LazyLock::new(|| Finder::new(",\"normalizedMessages\":[{"));
+
+/// The last is what a subagent is told.
+const BY_A_PERSON: [&str; 3] = [
+    "The user doesn't want to ",
+    "[Request interrupted by user for tool use",
+    "Permission for this tool use was denied. The tool use was rejected",
+];
 
 /// Where a transcript's session began, which is its project wherever the agent goes later.
 #[derive(Debug)]
@@ -84,7 +91,7 @@ pub fn read(line: &Node, json: &str, start: Option<&SessionStart>, found: &mut F
         Some("tool_result") => has_results = true,
         _ => {}
     });
-    if has_results && let Ok(line) = serde_json::from_str::<Value>(json) {
+    if has_results && let Some(line) = lenient::parse_line(json.as_bytes()) {
         let line = line.pointer("/data/message").unwrap_or(&line);
         let blocks = line.get("message").unwrap_or(line)["content"].as_array();
         found.endings.extend(blocks.into_iter().flatten().filter_map(|block| {
@@ -146,8 +153,10 @@ fn fate(line: &Value, result: &Value) -> Fate {
         // Older versions tell it by their wording alone.
         (Outcome::Allow, Answerer::Unknown) if line.get("toolCallEnded").is_none() => {
             let starts = |starts: &[&str]| starts.iter().any(|start| error.starts_with(start));
-            if starts(&["The user doesn't want to ", "[Request interrupted by user for tool use"]) {
+            if starts(&BY_A_PERSON) {
                 Fate::Denied
+            } else if starts(&["Sibling tool call errored", "InputValidationError"]) {
+                Fate::Unknown
             } else if from_hook.is_some()
                 || starts(&["Permission to ", "Permission for ", "Claude requested permission"])
             {

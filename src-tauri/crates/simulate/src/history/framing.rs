@@ -8,6 +8,8 @@ use serde::de::IgnoredAny;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const DATA: &[u8] = b"data:";
+/// A first line that is whole and shorter than this holds no list worth splitting.
+const SHORT_LINE_BYTES: usize = 80;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Framing {
@@ -45,6 +47,7 @@ impl Framing {
         let start = bare(start);
         let (first, rest) = start.split_at(memchr(b'\n', start).unwrap_or(start.len()));
         let is_document = match start.split_first()? {
+            (b'[' | b'{', _) if first.len() < SHORT_LINE_BYTES && is_json(first) => false,
             (b'[', list) if matches!(list.trim_ascii_start().first(), Some(b'{' | b']')) => true,
             (b'{', _) => match first.trim_ascii_end().last() {
                 _ if memchr(b'[', first).is_some_and(|at| at < 16 && opens_list(&first[..at])) => true,

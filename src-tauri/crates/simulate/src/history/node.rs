@@ -78,7 +78,9 @@ impl<'a> Node<'a> {
                     _ => {}
                 },
                 "source" | "project" | "agent" | "subagent" | "input_schema" | "effect" | "status"
-                | "actor" | "pruned" | "evaluation" => self.rare.push((key, fields.next_value()?)),
+                | "actor" | "reason_code" | "pruned" | "evaluation" => {
+                    self.rare.push((key, fields.next_value()?))
+                }
                 _ => drop(fields.next_value::<IgnoredAny>()?),
             }
         }

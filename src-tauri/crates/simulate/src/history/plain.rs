@@ -21,6 +21,10 @@ pub fn read(node: &Node, found: &mut Findings) {
     call.agent_name = subagent.and_then(|subagent| subagent.name).or_else(|| node.field("agent"));
     past.auto_verdict = node.field("evaluation").as_ref().and_then(hosted::auto_verdict);
     past.fate = fate(node);
+    // It is another call than the one whose id it came with.
+    if node.field("reason_code") == Some("id_reused") {
+        past.id = past.id.map(|id| format!("{id}~{}", past.at.as_deref().unwrap_or_default()));
+    }
     found.calls.push(past);
 }
 

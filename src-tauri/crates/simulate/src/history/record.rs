@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
+use sayso_agents::claude_code::lenient::with_whole_characters;
 use sayso_policy::{Call, Effect};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -129,6 +130,10 @@ impl Findings {
         let node = match node {
             Ok(node) => node,
             Err(error) => {
+                let mended = with_whole_characters(json.as_bytes());
+                if *mended != *json.as_bytes() {
+                    return self.parse(&String::from_utf8_lossy(&mended), start, depth);
+                }
                 self.fault = Some(if error.is_eof() { "it is cut off" } else { "it is not JSON" }.to_owned());
                 return;
             }

@@ -78,13 +78,14 @@ impl Sources {
     /// One desk's log.
     pub fn of_log(desk: &Desk) -> Result<Self> {
         let mut sources = Self { places: vec!["the log".to_owned()], ..Self::default() };
-        sources.copy_log(desk).map(|()| sources)
+        sources.copy_log(desk, &desk.home().store_path()).map(|()| sources)
     }
 
     pub fn add_own_log(&mut self, home: &Home) -> Result<()> {
         self.places.push("Sayso's log".to_owned());
         // Opening a desk would create its store.
-        if home.store_path().exists() { self.copy_log(&Desk::open(home)?) } else { Ok(()) }
+        let store = home.store_path();
+        if store.exists() { self.copy_log(&Desk::open(home)?, &store) } else { Ok(()) }
     }
 
     pub fn add_local_transcripts(&mut self) -> Result<()> {
@@ -129,10 +130,7 @@ impl Sources {
             let (path, added) = match entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))) {
                 Ok((kind, _)) if kind.is_dir() => continue,
                 Ok((kind, path)) => {
-                    let ending = path.extension().unwrap_or_default();
-                    let is_expected =
-                        ["jsonl", "ndjson", "sse"].iter().any(|it| ending.eq_ignore_ascii_case(it));
-                    let added = self.add_file(&path, kind.len(), is_expected);
+                    let added = self.add_file(&path, kind.len(), ends_in(&path, &["jsonl", "ndjson", "sse"]));
                     (path, added.map_err(|error| error.to_string()))
                 }
                 Err(error) => match error.io_error() {
@@ -151,11 +149,12 @@ impl Sources {
             return Ok(());
         }
         let path = path.to_owned();
-        let home = Home::at(path.parent().unwrap_or(&path));
-        if home.store_path() == path {
-            return self.copy_log(&Desk::open(&home)?);
+        if ends_in(&path, &["db", "sqlite", "sqlite3"])
+            && let Some(desk) = Desk::open_to_read(&path)?
+        {
+            return self.copy_log(&desk, &path);
         }
-        if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("csv")) {
+        if ends_in(&path, &["csv"]) {
             let convert =
                 |lines: File| spreadsheet::to_json_lines(File::open(&path)?, &lines).map(|()| lines);
             return self.keep(&path, tempfile::tempfile().and_then(convert));
@@ -165,8 +164,7 @@ impl Sources {
     }
 
     /// The log is read as its export, newest call first.
-    fn copy_log(&mut self, desk: &Desk) -> Result<()> {
-        let path = desk.home().store_path();
+    fn copy_log(&mut self, desk: &Desk, path: &Path) -> Result<()> {
         let mut export = BufWriter::new(tempfile::tempfile().map_err(Error::at(std::env::temp_dir()))?);
         let mut filter = LogFilter::default();
         loop {
@@ -179,7 +177,7 @@ impl Sources {
             });
             written.map_err(Error::at(std::env::temp_dir()))?;
         }
-        self.keep(&path, export.into_inner().map_err(io::IntoInnerError::into_error))
+        self.keep(path, export.into_inner().map_err(io::IntoInnerError::into_error))
     }
 
     fn copy(&mut self, path: &Path, mut reader: impl Read) -> Result<()> {
@@ -202,4 +200,8 @@ impl Sources {
         }
         Ok(())
     }
+}
+
+fn ends_in(path: &Path, endings: &[&str]) -> bool {
+    path.extension().is_some_and(|ending| endings.iter().any(|it| ending.eq_ignore_ascii_case(it)))
 }

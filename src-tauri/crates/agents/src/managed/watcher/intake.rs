@@ -11,6 +11,7 @@ use super::backoff::Backoff;
 use super::budget::Need;
 use super::session::{self, Arrival, Followed, Open};
 use crate::managed::api::FailureKind;
+use crate::managed::toolbox::Toolbox;
 use crate::managed::tracker::{NewCall, State};
 use crate::managed::wire::Agent;
 
@@ -119,7 +120,8 @@ impl Followed {
         let mut call = Call::new(Source::Managed, tool_use.tool.clone(), input);
         speak_for(&mut call, main_agent);
         let owner = if new.thread.is_some() { subagent } else { main_agent };
-        call.input_schema = tool_use.custom_name.as_ref().and_then(|name| owner?.custom_schema(name));
+        let toolbox = owner.filter(|_| tool_use.is_custom).map(|owner| Toolbox::new(owner.tools()));
+        call.input_schema = toolbox.and_then(|toolbox| toolbox.input_schema(&call.tool));
 
         let observing = self.link.connection.mode == Mode::Observe;
         let own = |effect, code: &str, reason: String| {
