@@ -56,6 +56,16 @@ impl Check {
         PATH_FIELDS.contains(&&*self.field)
     }
 
+    /// Whether the pointer runs into something that it cannot look into, such as an object sent as a string.
+    pub fn meets_wrong_type(&self, input: &Value) -> bool {
+        let is_blocked = |(at, _): (usize, &str)| match input.pointer(&self.field[..at]) {
+            None | Some(Value::Null | Value::Object(_)) => false,
+            Some(Value::Array(_)) => !self.field[at + 1..].starts_with(|c: char| c.is_ascii_digit()),
+            Some(_) => true,
+        };
+        self.field.starts_with('/') && self.field.match_indices('/').any(is_blocked)
+    }
+
     pub fn value_in<'v>(&self, input: &'v Value) -> Option<&'v Value> {
         if self.field.starts_with('/') { input.pointer(&self.field) } else { input.get(&*self.field) }
     }

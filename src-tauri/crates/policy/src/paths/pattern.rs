@@ -43,6 +43,8 @@ pub struct PathPattern {
 struct Fit {
     /// The pattern matches the path or a folder above it.
     covers: bool,
+    /// The pattern matches the path itself.
+    names_it: bool,
     /// The pattern could match something inside it.
     reaches_inside: bool,
 }
@@ -50,6 +52,7 @@ struct Fit {
 impl PathPattern {
     pub fn parse(source: &str) -> Result<Self, &'static str> {
         let (negated, text) = source.strip_prefix('!').map_or((false, source), |rest| (true, rest));
+        let text = if text.ends_with("\\ ") { text } else { text.trim_end_matches(' ') };
         let is_windows =
             has_drive(text) || ["\\\\", ".\\", "~\\"].iter().any(|start| text.starts_with(start));
         let text = if is_windows { Cow::Owned(text.replace('\\', "/")) } else { Cow::Borrowed(text) };
@@ -150,15 +153,18 @@ impl PathPattern {
     fn matches(&self, access: &Access, place: &Place, disk: Option<&dyn Disk>, breadth: Breadth) -> Truth {
         let judge = |pattern: &Self| match breadth {
             Breadth::Wide => Truth::any(access.forms().map(|path| pattern.wide(path, access, place))),
-            Breadth::Narrow => Truth::all(access.forms().map(|path| pattern.narrow(path, place).into())),
+            Breadth::Narrow => {
+                Truth::all(access.forms().map(|path| pattern.narrow(path, access, place).into()))
+            }
         };
         let truth = judge(self);
         let Some(real) = self.behind_links(place, disk).filter(|_| truth != Truth::Yes) else { return truth };
         match breadth {
             Breadth::Wide => truth.max(judge(&real)),
-            Breadth::Narrow => {
-                access.forms().all(|path| self.narrow(path, place) || real.narrow(path, place)).into()
-            }
+            Breadth::Narrow => access
+                .forms()
+                .all(|path| self.narrow(path, access, place) || real.narrow(path, access, place))
+                .into(),
         }
     }
 
@@ -182,10 +188,11 @@ impl PathPattern {
         }
         let target = place.target(&folder, disk)?;
         let body = rest.fold(target, |body, name| format!("{body}/{name}"));
-        Some(Self { source: String::new(), negated: false, anchor: Anchor::Root, body })
+        let body = body + if self.body.ends_with('/') { "/" } else { "" };
+        Some(Self { source: String::new(), negated: self.negated, anchor: Anchor::Root, body })
     }
 
-    fn narrow(&self, path: &str, place: &Place) -> bool {
+    fn narrow(&self, path: &str, access: &Access, place: &Place) -> bool {
         let rest = match self.anchor {
             Anchor::Root => Some(path),
             Anchor::Home => beneath(path, &place.home),
@@ -197,7 +204,20 @@ impl PathPattern {
         let same = |name: &str, segment: &str| {
             if has_marker(name) { segment == "*" } else { name_matches(segment, name) }
         };
-        !has_unknown(path) && !self.climbs() && rest.is_some_and(|rest| fit(&body, floats, rest, same).covers)
+        let Some(mut rest) = rest.filter(|_| !has_unknown(path) && !self.climbs()) else { return false };
+        let is_of_folders = body.ends_with('/');
+        // As in git, taking a folder back out takes out none of its files.
+        if self.negated {
+            let takes_out =
+                !is_of_folders && (access.search.is_none() || access.is_fully_listed || body.ends_with("**"));
+            return takes_out && fit(&body, floats, rest, same).names_it;
+        }
+        let is_file = access.search.is_none() && access.mode != Mode::List;
+        if is_of_folders && is_file && self.segments().next_back().is_some_and(|it| it.contains(GLOB_SYNTAX))
+        {
+            rest = rest.rsplit_once('/').unwrap_or_default().0;
+        }
+        fit(&body, floats, rest, same).covers
     }
 
     fn body_for(&self, place: &Place, ignores_case: bool) -> Cow<'_, str> {
@@ -296,9 +316,10 @@ fn fit(body: &str, floats: bool, path: &str, same: impl Fn(&str, &str) -> bool) 
             .fold(positions, |set, at| set | (u64::from(segments[at] == "**") & set >> at) << (at + 1))
     };
     let end = 1 << segments.len();
-    let mut positions = skip_globstars(1);
+    let (mut positions, mut covers) = (skip_globstars(1), false);
     for name in pieces(path, b'/').filter(|name| !name.is_empty()) {
-        if positions & end != 0 || positions == 0 {
+        covers |= positions & end != 0;
+        if positions == 0 {
             break;
         }
         let moves = segments.iter().enumerate().filter(|(at, _)| positions >> at & 1 == 1);
@@ -307,5 +328,6 @@ fn fit(body: &str, floats: bool, path: &str, same: impl Fn(&str, &str) -> bool) 
             _ => set | u64::from(same(name, segment)) << (at + 1),
         }));
     }
-    Fit { covers: positions & end != 0, reaches_inside: positions != 0 }
+    let names_it = positions & end != 0;
+    Fit { covers: covers || names_it, names_it, reaches_inside: covers || positions != 0 }
 }

@@ -172,7 +172,7 @@ impl<'a> Matcher<'a> {
                 .map_or(Truth::No, |parent| self.check(check, self.subject(parent), breadth, is_exception)),
             Action::Unknown(_) if check.is_on_command() || check.is_on_path() => Truth::Maybe,
             _ => match (check.value_in(self.call.input.value()), &check.test) {
-                (None, _) => Truth::No,
+                (None, _) => Truth::Maybe.when(check.meets_wrong_type(self.call.input.value())),
                 (Some(Value::String(script)), Test::Runs(patterns))
                     if self.analysis.is_shell && !is_exception && check.is_on_command() =>
                 {
@@ -244,8 +244,9 @@ impl<'a> Matcher<'a> {
         };
         let inside = access.inside.iter().filter(is_near).map(|path| {
             // A hidden file is most often ignored by git too.
-            let may_be_skipped =
-                search.honours_gitignore && path.rsplit('/').next().is_some_and(|name| name.starts_with('.'));
+            let may_be_skipped = search.honours_gitignore
+                && search.names.is_empty()
+                && path.rsplit('/').next().is_some_and(|name| name.starts_with('.'));
             self.path(&check.test, &access.to(path), breadth).min(if may_be_skipped {
                 Truth::Faint
             } else {
@@ -299,8 +300,10 @@ impl<'a> Matcher<'a> {
         };
         match (&check.test, value.as_str()) {
             (Test::OneOf(values), _) if values.iter().any(|it| are_equal(it, value)) => Truth::Yes,
-            (Test::OneOf(values), _) => Truth::Maybe
-                .when(values.iter().all(|it| !it.is_null() && discriminant(it) != discriminant(value))),
+            (Test::OneOf(values), _) => {
+                let is_of_other_type = values.iter().all(|it| discriminant(it) != discriminant(value));
+                Truth::Maybe.when(is_of_other_type && !values.iter().all(Value::is_null))
+            }
             (Test::Minimum(limit), _) => is_within(limit, Ordering::Less),
             (Test::Maximum(limit), _) => is_within(limit, Ordering::Greater),
             (_, None) => Truth::Maybe,

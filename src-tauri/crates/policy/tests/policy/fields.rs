@@ -186,3 +186,21 @@ fn only_a_leading_wildcard_spans_dots_in_an_allowed_domain() {
     let urls = ["https://a.b.shop.test", "https://a.shop.other.test"];
     assert_eq!(urls.map(|url| effect(&policy, "WebFetch", json!({"url": url}))), [Allow, Inherit]);
 }
+
+#[test]
+fn a_wrong_type_on_the_way_to_a_nested_field_is_doubt() {
+    let policy = rules(json!([
+        {"effect": "allow", "tool": "refund"},
+        {"effect": "deny", "tool": "refund", "input": {"/order/amount": {"minimum": 100}}},
+        {"effect": "deny", "tool": "refund", "input": {"force": {"enum": [true, null]}}},
+    ]));
+    for (input, expected) in [
+        (json!({"order": r#"{"amount": 500}"#}), Ask),
+        (json!({"order": [{"amount": 500}]}), Ask),
+        (json!({"force": "true"}), Ask),
+        (json!({"order": {}, "force": false}), Allow),
+        (json!({"order": null}), Allow),
+    ] {
+        assert_eq!(effect(&policy, "refund", input.clone()), expected, "{input}");
+    }
+}

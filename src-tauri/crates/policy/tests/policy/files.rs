@@ -215,3 +215,32 @@ fn a_file_url_is_the_path_that_it_stands_for() {
         assert_eq!((effect(on("deny")), effect(on("allow"))), (if_denied, if_allowed), "{uri}");
     }
 }
+
+#[test]
+fn folders_and_negations_mean_what_they_do_to_git() {
+    let effect = |rule, tool, input| judge(&rules(json!([rule])), &call(tool, input)).effect;
+    let reading =
+        |patterns: &[&str], file| effect(path("deny", "Read", patterns), "Read", json!({"file_path": file}));
+    for patterns in [&["ledger/**", "!*/", "!*.md"][..], &["ledger/**", "!ledger", "!README.md"], &["*.csv "]]
+    {
+        assert_eq!(reading(patterns, "ledger/2026.csv"), Deny, "{patterns:?}");
+        assert_eq!(reading(patterns, "ledger/README.md"), Inherit, "{patterns:?}");
+    }
+    assert_eq!(reading(&["ledger/**", "!ledger/open/**"], "ledger/open/a/b"), Inherit);
+    let searching = |folder| {
+        effect(
+            path("deny", "Read", &["ledger/**", "!*.md", "!ledger"]),
+            "Grep",
+            json!({"pattern": "a", "path": folder}),
+        )
+    };
+    assert_eq!([searching("ledger/README.md"), searching("ledger")], [Inherit, Ask]);
+    let writing = |file| effect(path("allow", "Edit", &["*/"]), "Write", json!({"file_path": file}));
+    assert_eq!([writing("src/a.rs"), writing("Makefile")], [Allow, Inherit]);
+}
+
+#[test]
+fn a_search_that_names_a_hidden_file_does_not_skip_it() {
+    let search = call("Grep", json!({"pattern": ".", "glob": ".env"}));
+    assert_eq!(judge(&rules(json!([path("deny", "Read", &[".env"])])), &search).effect, Ask);
+}
