@@ -12,7 +12,7 @@
 const SETTINGS: [&str; 5] = ["true", "false", "always", "never", "auto"];
 /// One word to the shell, with or without its quotes, and never a flag.
 const VALUE: &str = r#"([\w.][\w./:,~+#-]*|'[\w.^(\[{"](?u:[^'])*'|"[\w.^(\[{](?u:[^"$`\\]|\\.)*\$?")"#;
-const LEAVES_PROJECT: &str = r"[ /=,'\x22]\.\.(/| |$)|[:,=]/";
+const LEAVES_PROJECT: &str = r"[ /=,'\x22]\.(\.|git)(/| |$)|[:,=]/";
 
 /// What may stand beside the flags.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,7 +24,9 @@ pub enum Operands {
     Tests,
     /// For one that picks the tests out of a folder by itself.
     TestsOrFolders,
-    /// MSBuild would run any `.proj` file.
+    /// Python imports each part of a dotted name, and calls the last.
+    TestModules,
+    /// MSBuild would run any file's targets.
     Solutions,
     /// A dot before a slash, a second slash or a colon would name another host.
     OnForge,
@@ -33,16 +35,19 @@ pub enum Operands {
 
 impl Operands {
     fn pattern(self) -> Option<String> {
-        const TESTS: &str =
-            r"([\w.][\w./-]*[/_.-])?((?i)tests?|specs?|e2e)([/_.:-][\w./:\[\]-]*)?|\./[\w./-]*\.\.\.";
+        const TESTS: &str = r"([\w.][\w.-]*/)*((__)?(tests?|specs?|e2e)(__)?(/[\w./-]*)?|test_\w+\.py|\w[\w.-]*[._](test|spec)\.\w+|\.\.\.)(:[\w:\[\]-]+)?";
         const ENDPOINT: &str = r"/?repos/[\w{}.-]+/[\w{}.-]+(/(pulls|issues|commits|compare|contents|branches|tags|releases|check-runs|actions/runs|actions/jobs)[\w./?=&%-]*)?";
         Some(match self {
             Self::None => return None,
             Self::Names => r"\w[\w.-]*".to_owned(),
-            Self::Paths | Self::Solutions => r"[\w.^][\w./:=,|^*+-]*\$?".to_owned(),
+            Self::TestModules => {
+                r"tests?(\.test\w*(\.\w*Test\w*(\.test\w*)?)?|(/\w+)*/test_\w+\.py)?".to_owned()
+            }
+            Self::Solutions => r"\w[\w./-]*\.(slnx?|csproj|fsproj|vbproj)".to_owned(),
+            Self::Paths => r"[\w.^][\w./:=,|^*+-]*\$?".to_owned(),
             Self::Tests => TESTS.to_owned(),
             Self::TestsOrFolders => format!(r"{TESTS}|\w[\w/-]*|\."),
-            Self::OnForge => r"\w[\w.-]*|\w[\w-]*/[\w.-]+".to_owned(),
+            Self::OnForge => r"\w[\w.-]*|(-R |--repo[= ])?\w[\w-]*/[\w.-]+".to_owned(),
             Self::ForgeEndpoint => format!(r#"{ENDPOINT}|"{ENDPOINT}""#),
         })
     }
@@ -51,7 +56,8 @@ impl Operands {
     pub fn exception(self) -> String {
         match self {
             Self::OnForge | Self::ForgeEndpoint => r"\benv\b|\$ENV|\.\./|%2[eE]".to_owned(),
-            Self::Solutions => format!(r"{LEAVES_PROJECT}|(?i)\.(proj|targets)\b"),
+            // A semicolon would set another of MSBuild's properties.
+            Self::Solutions => format!("{LEAVES_PROJECT}|;"),
             _ => LEAVES_PROJECT.to_owned(),
         }
     }
@@ -60,8 +66,9 @@ impl Operands {
         match self {
             Self::None => "no operands",
             Self::Names => "names",
-            Self::Paths | Self::Solutions => "names and paths in the project",
-            Self::Tests | Self::TestsOrFolders => "the project's tests",
+            Self::Paths => "names and paths in the project",
+            Self::Solutions => "the project's solutions and projects",
+            Self::Tests | Self::TestsOrFolders | Self::TestModules => "the project's tests",
             Self::OnForge => "what is on your own forge",
             Self::ForgeEndpoint => "a repository's code, issues, pull requests and runs on your own forge",
         }

@@ -98,8 +98,11 @@ fn tool(words: &[&str]) -> Option<Vec<Need>> {
         (Operands::None, [first, ..]) if !first.starts_with('-') => return None,
         _ => {}
     }
-    let name = if tool.operands == Operands::OnForge { format!("{program} reads") } else { stem.clone() };
-    open(Need::new(Kind::Listed(tool.operands), name, Some(stem + " *")), arguments, tool.flags)
+    let is_on_forge = tool.operands == Operands::OnForge;
+    let name = if is_on_forge { format!("{program} reads") } else { stem.clone() };
+    let names_repository = |word: &&str| is_on_forge && (*word == "-R" || word.starts_with("--repo"));
+    let arguments: Vec<_> = arguments.iter().copied().filter(|word| !names_repository(word)).collect();
+    open(Need::new(Kind::Listed(tool.operands), name, Some(stem + " *")), &arguments, tool.flags)
 }
 
 /// `need`, and one in its family for each flag among the arguments, if all are listed.

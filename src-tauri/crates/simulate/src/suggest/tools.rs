@@ -2,7 +2,7 @@
 //! A flag is listed only if no value lets it load code, overwrite a chosen file, delete or upload.
 
 use super::arguments::Operands::{
-    self, ForgeEndpoint, Names, None, OnForge, Paths, Solutions, Tests, TestsOrFolders,
+    self, ForgeEndpoint, Names, None, OnForge, Paths, Solutions, TestModules, Tests, TestsOrFolders,
 };
 
 pub struct Tool {
@@ -46,7 +46,8 @@ pub const TOOLS: &[Tool] = &[
          -benchtime= -count= -timeout= -parallel= -shuffle= -tags= -covermode= -coverpkg= -o=/dev/null",
     ),
     tool("gofmt rustfmt clang-format", Paths, "-l -d -s -w -i --dry-run --Werror --edition="),
-    tool("staticcheck shellcheck swiftlint ktlint tflint", Paths, "-x -S= --severity= --recursive"),
+    tool("staticcheck shellcheck", Paths, "-x -S= --severity="),
+    tool("swiftlint ktlint tflint", None, "--recursive"),
     tool(
         "golangci-lint: run",
         Paths,
@@ -61,8 +62,8 @@ pub const TOOLS: &[Tool] = &[
          --cov-fail-under= --cov-report=term,term-missing",
     ),
     tool("unittest: discover", None, "-v -q -f -b -k= -s=test,tests"),
-    tool("unittest", Tests, "-v -q -f -b -k="),
-    tool("manage.py: test, check", Tests, "-v= -k= --failfast --keepdb --parallel"),
+    tool("unittest", TestModules, "-v -q -f -b -k="),
+    tool("manage.py: test, check", TestModules, "-v= -k= --failfast --keepdb --parallel"),
     tool(
         "mypy pyright",
         Paths,
@@ -97,14 +98,14 @@ pub const TOOLS: &[Tool] = &[
     tool("next vite ng: build", None, ""),
     tool(
         "rspec",
-        TestsOrFolders,
+        Tests,
         "-b -e= -t= --example= --tag= --seed= --fail-fast --only-failures --format=documentation,progress",
     ),
-    tool("rails: test", TestsOrFolders, "-v -f -n= --name= --seed="),
+    tool("rails: test", Tests, "-v -f -n= --name= --seed="),
     tool("rails: routes", None, "-g= -c="),
     tool("rubocop", Paths, "-a -A --autocorrect --autocorrect-all --parallel --only= --except="),
-    tool("phpunit pest", TestsOrFolders, "--filter= --group= --testsuite= --testdox --stop-on-failure"),
-    tool("php: artisan test", TestsOrFolders, "--filter= --group= --testsuite= --parallel --stop-on-failure"),
+    tool("phpunit pest", Tests, "--filter= --group= --testsuite= --testdox --stop-on-failure"),
+    tool("php: artisan test", Tests, "--filter= --group= --testsuite= --parallel --stop-on-failure"),
     tool("phpstan: analyse", Paths, "--level= --memory-limit= --no-progress"),
     tool(
         "mix: test",
@@ -115,7 +116,8 @@ pub const TOOLS: &[Tool] = &[
     tool(
         "dotnet: test, build, format",
         Solutions,
-        "-c= -v= -f= --configuration= --verbosity= --framework= --filter= --no-build --no-restore --nologo --verify-no-changes",
+        "-c=Debug,Release --configuration=Debug,Release -v=q,m,n,d --verbosity=quiet,minimal,normal,detailed \
+         --filter= --no-build --no-restore --nologo --verify-no-changes",
     ),
     tool("mvn ./mvnw: test, verify", None, "-q -B -o -am -pl= --batch-mode -Dtest== -DskipTests"),
     tool(
@@ -144,8 +146,7 @@ pub const TOOLS: &[Tool] = &[
         "gh glab: pr view, pr list, pr diff, pr checks, pr status, mr view, mr list, mr diff, issue view, issue list, \
          run view, run list, repo view, release view, release list, workflow view, workflow list",
         OnForge,
-        // The value of `-R` must pass for an operand.
-        "-R -c -q= -L= --repo --comments --patch --name-only --required --watch --log --log-failed --json= --jq= \
+        "-c -q= -L= --comments --patch --name-only --required --watch --log --log-failed --json= --jq= \
          --template= --state= --limit= --author= --assignee= --label= --search= --branch= --base= --head= \
          --workflow= --job= --status= --commit=",
     ),
