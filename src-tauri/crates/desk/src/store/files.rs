@@ -29,6 +29,8 @@ pub(super) fn prepare(home: &Home) -> Result<()> {
     let _creating = lock_for_migration(home)?;
     let (wal, mark) = (beside(&path, "-wal"), Mark::beside(&path));
     match length(&path) {
+        // Its disk may only be unmounted.
+        None if path.is_symlink() => path.metadata().map(drop).map_err(Error::at(&path)),
         None => {
             // What a store that was moved away left behind is kept for its rescue.
             if length(&wal) > Some(0) {
