@@ -88,7 +88,7 @@ impl Home {
     }
 }
 
-/// Replaces a file in one step. It keeps its permissions, and a symbolic link to it stays a link.
+/// Replaces a file in one step. It keeps its owner and permissions, and a symbolic link to it stays a link.
 /// A new file is for its owner alone.
 pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<()> {
     write_atomically_if(path, contents, || true).map(drop)
@@ -106,6 +106,7 @@ pub(crate) fn write_atomically_if(
         private::create_folder(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         if let Ok(existing) = fs::metadata(&target) {
+            private::give_to_owner(file.as_file(), &existing);
             file.as_file().set_permissions(existing.permissions())?;
         }
         file.write_all(contents)?;

@@ -36,7 +36,15 @@ pub struct Event<'a> {
 impl EventName {
     /// Also for input that is cut short or malformed, since a denial under another name is ignored.
     pub fn of(event: &[u8]) -> Self {
+        #[derive(Deserialize)]
+        struct Named {
+            hook_event_name: EventName,
+        }
         let key = br#""hook_event_name""#;
+        // The tool's input may have such a key too.
+        if memchr::memmem::find_iter(event, key).nth(1).is_some() {
+            return serde_json::from_slice(event).map_or(Self::PreToolUse, |it: Named| it.hook_event_name);
+        }
         let after_key = memchr::memmem::find(event, key).map_or(&[][..], |at| &event[at + key.len()..]);
         let value = after_key.trim_ascii_start().strip_prefix(b":").unwrap_or_default();
         Self::deserialize(&mut serde_json::Deserializer::from_slice(value)).unwrap_or(Self::PreToolUse)

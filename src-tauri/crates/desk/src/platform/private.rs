@@ -34,3 +34,13 @@ pub fn open_or_create(path: &Path) -> io::Result<File> {
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options.read(true).write(true).create(true).truncate(false).open(path)
 }
+
+/// Only root can, and only root would otherwise lock a user out of their own file.
+#[cfg(unix)]
+pub fn give_to_owner(file: &File, of: &std::fs::Metadata) {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    let _ = fchown(file, Some(of.uid()), Some(of.gid()));
+}
+
+#[cfg(not(unix))]
+pub fn give_to_owner(_: &File, _: &std::fs::Metadata) {}
