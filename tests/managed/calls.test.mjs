@@ -15,6 +15,17 @@ const refund = (amount) => ({
 });
 
 describe("hosted calls", { concurrency: 3 }, () => {
+  test("meet a path rule in the folder that an earlier command changed to", async (t) => {
+    const shell = { id: "shell", effect: "allow", tool: "Bash", input: { command: { runs: ["cd *", "cat *"] } }, scope: HOSTED };
+    const prod = { id: "prod", effect: "deny", tool: "Read", input: { file_path: { path: "config/prod.yml" } } };
+    const machine = await Hosted.start(t, { policy: policy([shell, prod]) });
+    const session = await machine.watchedSession();
+    for (const command of ["cat prod.yml", "cd config", "cat test.yml"]) {
+      assert.equal((await machine.settled(session.call("bash", { command }))).write_back.effect, "allow", command);
+    }
+    assert.equal((await machine.pending(session.call("bash", { command: "cat prod.yml" }))).matched_rule, "prod");
+  });
+
   test("are logged with every form of evaluation, and only an ask is ever confirmed", async (t) => {
     const machine = await Hosted.start(t, { policy: policy([], { default: "deny" }) });
     const session = await machine.watchedSession();

@@ -38,6 +38,14 @@ describe("the outcome of a hosted call", { concurrency: 6 }, () => {
     assert.deepEqual(session.posted, []);
   });
 
+  test("is not ours if another client's denial without our message came during a failed send", async (t) => {
+    const { machine, server, session, id } = await waitingCall(t);
+    server.inject({ route: "send", status: 500, before: () => session.confirm(id, "deny") });
+    await machine.decide("deny", id, "-m", "Use staging.");
+    const { context, write_back } = await machine.settled(id);
+    assert.deepEqual([context.delivery.state, write_back.wrote_back], ["unknown", false]);
+  });
+
   for (const lateConfirmation of ["refused", "stored", "dropped"]) {
     for (const theirs of ["allow", "deny"]) {
       test(`is another client's ${theirs} that beat ours, which the server ${lateConfirmation}`, async (t) => {

@@ -59,6 +59,16 @@ fn beyond_limits(script: &str) -> Verdict {
 }
 
 impl Analysis {
+    /// Where a shell command changes to, for [`Call::in_folder`].
+    pub fn folders_entered(&self) -> Vec<String> {
+        let changes_folder = |at: usize| matches!(&self.steps[at].action, Action::Run(it) if matches!(&*it.program, "cd" | "pushd"));
+        let folder = |step: &Step| match &step.action {
+            Action::File(access) if step.parent.is_some_and(changes_folder) => Some(access.path.clone()),
+            _ => None,
+        };
+        self.steps.iter().filter_map(folder).collect()
+    }
+
     pub fn of(call: &Call, surroundings: &Surroundings) -> Self {
         let place = Place::of(call, surroundings);
         let disk = surroundings.disk.filter(|_| !place.remote);

@@ -38,6 +38,12 @@ pub struct Call {
 }
 
 impl Call {
+    /// The same call from another working folder, in the same project.
+    pub fn in_folder(&self, folder: &str) -> Self {
+        let project = self.project.as_deref().or(self.cwd.as_deref()).unwrap_or(crate::paths::SOME_FOLDER);
+        Self { cwd: Some(folder.to_owned()), project: Some(project.to_owned()), ..self.clone() }
+    }
+
     pub fn new(source: Source, tool: Tool, input: Input) -> Self {
         Self {
             source,

@@ -137,8 +137,8 @@ pub struct Tracker {
     unasked: HashSet<Box<str>>,
     /// The time that each event with an id was first seen with, so that a repeat keeps its place.
     moments: HashMap<Box<str>, Moment>,
-    threads_halted: HashMap<String, Option<Moment>>,
-    turn_ended: Option<Moment>,
+    threads_halted: HashMap<String, Vec<Moment>>,
+    turns_ended: Vec<Moment>,
     went_idle: Option<Moment>,
     went_running: Option<Moment>,
     gone: Option<Lapse>,
@@ -210,8 +210,8 @@ impl Tracker {
             }
             Body::Idle { reason, waiting } => {
                 moment.keep_latest(&mut self.went_idle);
-                if ends_the_turn(&reason) {
-                    moment.keep_latest(&mut self.turn_ended);
+                if ends_the_turn(&reason) && is_new {
+                    self.turns_ended.push(moment);
                 }
                 self.name(waiting, moment);
             }
@@ -265,11 +265,11 @@ impl Tracker {
     }
 
     fn halt(&mut self, thread: Option<String>, moment: Moment, is_new: bool, news: &mut News) {
-        let Some(thread) = thread else { return };
-        if is_new && !news.halted_threads.contains(&thread) {
+        let Some(thread) = thread.filter(|_| is_new) else { return };
+        if !news.halted_threads.contains(&thread) {
             news.halted_threads.push(thread.clone());
         }
-        moment.keep_latest(self.threads_halted.entry(thread).or_default());
+        self.threads_halted.entry(thread).or_default().push(moment);
     }
 
     /// Notes that the session takes no more events.
@@ -306,11 +306,14 @@ impl Tracker {
         if let Some((when, is_error)) = facts.result {
             return Some((Lapse::Closed { is_error }, when));
         }
-        let thread_halted = facts.thread.as_ref().and_then(|thread| *self.threads_halted.get(thread)?);
-        [(Lapse::TurnEnded, self.turn_ended), (Lapse::ThreadMovedOn, thread_halted)]
+        let thread_halted = facts.thread.as_ref().and_then(|thread| self.threads_halted.get(thread));
+        let ends_the_wait =
+            |when: &&Moment| when.after(called) && facts.named.is_none_or(|named| when.after(named));
+        [(Lapse::TurnEnded, Some(&self.turns_ended)), (Lapse::ThreadMovedOn, thread_halted)]
             .into_iter()
-            .filter_map(|(how, when)| Some((how, when?)))
-            .find(|(_, when)| when.after(called) && facts.named.is_none_or(|named| when.after(named)))
+            .find_map(|(how, ends)| {
+                Some((how, *ends?.iter().filter(ends_the_wait).min_by_key(|it| (it.at, it.arrival))?))
+            })
     }
 
     pub fn has_confirmation(&self, id: &str) -> bool {
@@ -323,7 +326,7 @@ impl Tracker {
             facts.call.is_none()
                 && facts.confirmations.is_empty()
                 && facts.result.is_none()
-                && facts.named.is_some_and(|named| self.turn_ended.is_none_or(|ended| !ended.after(named)))
+                && facts.named.is_some_and(|named| !self.turns_ended.iter().any(|ended| ended.after(named)))
         });
         missing.count()
     }

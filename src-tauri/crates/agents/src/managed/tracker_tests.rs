@@ -59,6 +59,10 @@ fn a_state_holds_whatever_the_order_and_however_often_events_come() {
         (vec![call(None), confirm("x", "deny"), confirm("y", "allow"), error_result()], answered("x", false)),
         (vec![call(None), confirm("x", "allow"), idle("end_turn", &[])], answered("x", true)),
         (vec![call(None), idle("end_turn", &[]), confirm("x", "allow")], State::Lapsed(Lapse::TurnEnded)),
+        (
+            vec![call(None), idle("end_turn", &[]), confirm("x", "allow"), idle("end_turn", &[])],
+            State::Lapsed(Lapse::TurnEnded),
+        ),
         (vec![call(Some("t")), thread_idle("t", &["c"]), thread_idle("u", &[])], State::Waiting),
         (
             vec![call(Some("t")), thread_idle("t", &["c"]), thread_idle("t", &[])],

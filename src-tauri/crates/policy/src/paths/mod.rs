@@ -12,5 +12,5 @@ mod secrets;
 pub use access::{Access, Mode, Search};
 pub use files::Files;
 pub use pattern::PathPattern;
-pub use place::{Place, REMOTE_FOLDER, beneath};
+pub use place::{Place, REMOTE_FOLDER, SOME_FOLDER, beneath};
 pub use secrets::{SECRET_FILES, is_secret_variable, is_secret_word, looks_secret, seeks_secrets};

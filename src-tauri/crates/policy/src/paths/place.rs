@@ -6,7 +6,7 @@ use crate::words::pieces;
 use crate::{Call, Disk, Source, Surroundings};
 
 /// Stand-ins for folders that the caller did not name.
-const SOME_FOLDER: &str = "/<folder>";
+pub const SOME_FOLDER: &str = "/<folder>";
 const SOME_HOME: &str = "/home/<user>";
 /// Where a command starts on another machine or in a container.
 pub const REMOTE_FOLDER: &str = "/<elsewhere>";

@@ -176,7 +176,13 @@ fn judge_answer(ours: &Value, first: &Answer, attempts: &Attempts) -> Delivery {
         None => attempts.any(),
     };
     if says_the_same && may_be_ours {
-        return Delivery::Delivered;
+        let has_our_id = first.event_id.as_ref().is_some_and(|id| attempts.stored.contains(id));
+        return match has_our_id || first.message.is_some() || ours["deny_message"].is_null() {
+            true => Delivery::Delivered,
+            false => Delivery::Unknown {
+                why: "The call was denied, and the log does not show our message.".to_owned(),
+            },
+        };
     }
     let effect = if first.allow { Outcome::Allow } else { Outcome::Deny };
     Delivery::Superseded { actor: ANOTHER_CLIENT.to_owned(), effect }

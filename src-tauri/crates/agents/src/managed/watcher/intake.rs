@@ -1,6 +1,6 @@
 //! Handing a session's calls to the desk: those that wait meet the policy, and the rest are logged.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sayso_desk::hosted::Mode;
 use sayso_desk::{Conversation, Desk, Hold, Judgement, Record, Request, Route, Subagent};
@@ -20,6 +20,7 @@ const THREAD_PATIENCE: Duration = Duration::from_secs(5);
 
 impl Followed {
     pub async fn take_in_arrivals(&self) {
+        let mut last_timeout = None::<Instant>;
         loop {
             self.until(|state| state.inbox.front().map(drop)).await;
             let asking_thread = match self.state().inbox.front() {
@@ -29,7 +30,12 @@ impl Followed {
                 _ => None,
             };
             if let Some(thread) = asking_thread {
-                let _ = Box::pin(timeout(THREAD_PATIENCE, self.learn_thread(&thread))).await;
+                // A run of such calls must not hold up the session's others by that long each.
+                let is_failing = last_timeout.is_some_and(|at| at.elapsed() < THREAD_PATIENCE);
+                let patience = if is_failing { THREAD_PATIENCE / 20 } else { THREAD_PATIENCE };
+                if Box::pin(timeout(patience, self.learn_thread(&thread))).await.is_err() {
+                    last_timeout = Some(Instant::now());
+                }
             }
             // An arrival leaves the inbox only once it is stored, so the session cannot be let go before.
             let store = |desk: &Desk| self.state().inbox.front().map_or(Ok(None), |it| self.store(desk, it));
@@ -87,6 +93,10 @@ impl Followed {
     }
 
     fn keep_track(&self, call: NewCall, record: Option<Record>) {
+        if let (Ok(input), "Bash") = (&call.tool_use.input, call.tool_use.tool.name()) {
+            let command = Call::new(Source::Managed, call.tool_use.tool.clone(), input.clone());
+            self.update(|state| state.shell_folders.note(&command));
+        }
         let state = self.state().tracker.state(&call.id);
         match record {
             Some(record) if record.is_pending() => self.update(|state| {
@@ -142,7 +152,12 @@ impl Followed {
                 (route, own(effect, "invalid_input", format!("Sayso cannot read the call: {error}.")))
             }
             (State::Waiting, Ok(_)) => {
-                let judgement = judge(desk, &self.id, &mut call, new.thread.is_some(), subagent)?;
+                let judgement = judge(
+                    |call| session.shell_folders.judge(desk, &self.id, call),
+                    &mut call,
+                    new.thread.is_some(),
+                    subagent,
+                )?;
                 speak_for(&mut call, main_agent);
                 (Route::Outbox, if observing { left_to_a_person(judgement) } else { judgement })
             }
@@ -175,16 +190,15 @@ fn speak_for(call: &mut Call, agent: Option<&Agent>) {
 
 /// A subagent's call meets the rules for the session's agent and those for the subagent.
 fn judge(
-    desk: &Desk,
-    session_id: &str,
+    by_policy: impl Fn(&Call) -> sayso_desk::Result<Judgement>,
     call: &mut Call,
     from_thread: bool,
     subagent: Option<&Agent>,
 ) -> sayso_desk::Result<Judgement> {
-    let mut judgement = desk.judge_in(session_id, call)?;
+    let mut judgement = by_policy(call)?;
     if subagent.is_some() {
         speak_for(call, subagent);
-        let own = desk.judge_in(session_id, call)?;
+        let own = by_policy(call)?;
         let weight = |it: &Judgement| (!it.verdict.is_default(), it.verdict.effect);
         if weight(&own) > weight(&judgement) {
             judgement = own;

@@ -13,6 +13,7 @@ mod reading;
 mod roster;
 mod session;
 mod settling;
+mod shell_folders;
 
 use std::cell::Cell;
 use std::fs::{File, TryLockError};

@@ -55,6 +55,7 @@ pub struct State {
     pub read_at: Option<Instant>,
     pub unread_threads: HashMap<String, Need>,
     pub thread_agents: HashMap<String, Agent>,
+    pub shell_folders: super::shell_folders::ShellFolders,
 
     pub inbox: VecDeque<Arrival>,
     /// Calls that the desk has and that are not known to be settled on the platform.
