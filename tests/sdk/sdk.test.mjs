@@ -116,6 +116,15 @@ for (const [language, command] of Object.entries(COMMANDS)) {
   });
 }
 
+test("Python: a tool that hands back work still to be done is an error, not a result", async (t) => {
+  const machine = new Machine(t, policy({ id: "refund", effect: "allow", tool: "refund" }));
+  for (const [id, tool] of ["lambda _: asyncio.sleep(0)", "lambda _: (yield)"].entries()) {
+    const program = `import asyncio, sayso; sayso.guard({"type": "tool_use", "id": "t${id}", "name": "refund", "input": {}}, ${tool})`;
+    const { stderr } = await machine.spawn(PYTHON, ["-c", program], { env: { PYTHONPATH: installed, SAYSO_BIN: SAYSO } }).done;
+    assert.match(stderr, /TypeError: The tool returned/);
+  }
+});
+
 test("the TypeScript package's types fit those of the vendor's SDKs", async (t) => {
   symlinkSync(join(REPO, "tests/node_modules/@anthropic-ai"), join(installed, "node_modules/@anthropic-ai"));
   const tools = join(REPO, "sdk/typescript/node_modules");

@@ -36,7 +36,7 @@ def guard(
     request = _request(call, session_id, input_schema)
     if not (answer := ask(request, binary=binary)):
         return _result(call, answer.message, is_error=True)
-    return _result(call, tool(request["input"]), is_error=False)
+    return _result(call, _finished(tool(request["input"])), is_error=False)
 
 
 async def guard_async(
@@ -55,7 +55,20 @@ async def guard_async(
     if not (answer := await ask_async(request, binary=binary)):
         return _result(call, answer.message, is_error=True)
     output = tool(request["input"])
-    return _result(call, await output if inspect.isawaitable(output) else output, is_error=False)
+    while inspect.isawaitable(output):
+        output = await output
+    return _result(call, _finished(output), is_error=False)
+
+
+def _finished(output: object) -> object:
+    """Refuse what only stands for work that is still to be done."""
+    if inspect.iscoroutine(output):
+        output.close()
+    if inspect.isawaitable(output):
+        raise TypeError("The tool returned an awaitable, which was not awaited. Use guard_async.")
+    if inspect.isgenerator(output) or inspect.isasyncgen(output):
+        raise TypeError("The tool returned a generator, which was not run. Return its result.")
+    return output
 
 
 def _field(call: object, name: str) -> Any:
