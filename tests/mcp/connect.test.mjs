@@ -70,6 +70,30 @@ test("a key in an address stays out of the arguments, and odd entries are wrappe
   assert.equal(readFileSync(file, "utf8"), original);
 });
 
+test("comments, and variables that were added to a wrapped entry, are kept", async (t) => {
+  const machine = new Machine(t);
+  const file = join(machine.project, ".mcp.json");
+  const original = `{ "servers": { "a": {
+  "type": "http",
+  "url": "https://mcp.example/mcp", // live
+  "headers": {
+    // rotate in March
+    "Authorization": "Bearer new" // since May
+    // "Authorization": "Bearer staging"
+  }
+} } }`;
+  writeFileSync(file, original);
+  await machine.json(["connect", "mcp"]);
+  const wrapped = readFileSync(file, "utf8");
+  await machine.json(["disconnect", "mcp"]);
+  assert.equal(readFileSync(file, "utf8"), original);
+
+  writeFileSync(file, wrapped.replace('"env": {', '"env": { "SSL_CERT_FILE": "/ca",'));
+  await machine.json(["disconnect", "mcp"]);
+  const { env, headers } = JSON.parse(readFileSync(file, "utf8").replace(/\s\/\/.*/g, "")).servers.a;
+  assert.deepEqual([env, headers], [{ SSL_CERT_FILE: "/ca" }, { Authorization: "Bearer new" }]);
+});
+
 test("a file that cannot be wrapped is left alone, and the cause is named", async (t) => {
   const machine = new Machine(t);
   const file = join(machine.project, "servers.json");

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use ts_rs::TS;
 
 use super::is_sayso;
-use super::json_file::{Dialect, JsonFile, SettingsError, property, property_or_add, to_cst};
+use super::json_file::{Dialect, JsonFile, SettingsError, has_comment, property, property_or_add, to_cst};
 
 /// What `connect` or `disconnect` did.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
@@ -72,7 +72,7 @@ impl HookFile {
     pub fn connect(&self, sayso: &Path) -> Result<HookChange, SettingsError> {
         let wanted = &(self.hooks)(sayso);
         let file = JsonFile::open(&self.path, self.dialect)?;
-        if self.is_current(&file.value(), wanted) {
+        if self.is_current(&file.value(), wanted) && !file.has_harmful_mark() {
             return Ok(self.change(false));
         }
         let hooks = property_or_add(&file.object()?, "hooks", json!({}));
@@ -97,7 +97,7 @@ impl HookFile {
             && let Some(hooks) = property.object_value()
         {
             self.remove_ours(&hooks);
-            if hooks.properties().is_empty() {
+            if hooks.properties().is_empty() && !has_comment(hooks) {
                 property.remove();
             }
         }
@@ -106,7 +106,8 @@ impl HookFile {
     }
 
     pub fn status(&self, sayso: &Path) -> Result<HookStatus, SettingsError> {
-        let settings = JsonFile::open(&self.path, self.dialect)?.value();
+        let file = JsonFile::open(&self.path, self.dialect)?;
+        let settings = file.value();
         let program = self.ours(&settings).find_map(|(_, _, handler)| self.program_of(handler));
         let target = |path: &Path| path.canonicalize().ok();
         let link = program
@@ -116,7 +117,7 @@ impl HookFile {
         let state = match program {
             None => HookState::NotConnected,
             Some(_) if (self.switches_hooks_off)(&settings) => HookState::SwitchedOff,
-            Some(_) if self.is_current(&settings, wanted) => HookState::Connected,
+            Some(_) if self.is_current(&settings, wanted) && !file.has_harmful_mark() => HookState::Connected,
             Some(_) => HookState::Outdated,
         };
         Ok(HookStatus { settings_file: self.path.clone(), state, program })
@@ -162,7 +163,7 @@ impl HookFile {
         (is_sayso(program) && hook == "hook" && agent == self.agent).then(|| program.into())
     }
 
-    /// Also removes each group and event that held nothing else.
+    /// Also removes each group and event that held nothing else, not even a comment.
     fn remove_ours(&self, hooks: &CstObject) {
         for event in hooks.properties() {
             let Some(groups) = event.array_value() else { continue };
@@ -171,13 +172,15 @@ impl HookFile {
             for (at, group) in listed.iter().enumerate() {
                 let Some(group) = group.as_object() else { continue };
                 let holds_a_place = self.trusts_by_place && at + 1 < listed.len();
-                if property(&group, "hooks").is_some_and(|handlers| self.empties(&handlers)) && !holds_a_place
+                if property(&group, "hooks").is_some_and(|handlers| self.empties(&handlers))
+                    && !holds_a_place
+                    && !has_comment(group.clone())
                 {
                     group.remove();
                     emptied = groups.elements().is_empty();
                 }
             }
-            if emptied {
+            if emptied && !has_comment(groups) {
                 event.remove();
             }
         }
@@ -289,6 +292,28 @@ mod tests {
             let error = file.connect(Path::new("sayso")).unwrap_err().to_string();
             assert!(error.contains(cause), "{error}");
             assert_eq!(text(&file), original);
+        }
+    }
+
+    #[test]
+    fn comments_outlive_the_hooks_around_them() {
+        for original in [
+            r#"{"hooks":{ /* mine */ }}"#,
+            r#"{"hooks":{"Before":[ /* mine */ ]}}"#,
+            r#"{"a":1 /* mine */ }"#,
+            "{\n  \"a\": 1 // mine\n}",
+            "{\n  \"hooks\": {\n    // mine\n  }\n}",
+            "{\n  \"hooks\": {\n    \"Before\": [\n      // mine\n    ]\n  }\n}",
+        ] {
+            let (_folder, file) = file_with(original);
+            let file = HookFile { dialect: Dialect::WithComments, ..file };
+            file.connect(Path::new("sayso")).unwrap();
+            file.disconnect().unwrap();
+            assert!(
+                text(&file).contains("mine") && !text(&file).contains("sayso"),
+                "{original}: {}",
+                text(&file)
+            );
         }
     }
 

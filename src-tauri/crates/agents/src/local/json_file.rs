@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode, ObjectPropName};
 use sayso_desk::write_atomically;
 use serde_json::Value;
 
@@ -30,8 +30,14 @@ pub enum SettingsError {
 /// What the file's own program accepts. Hooks added to a file that it rejects would never run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Dialect {
+    /// JSON, perhaps behind a byte-order mark.
     Strict,
+    /// JSON without that mark.
+    Plain,
+    /// The same with comments.
     WithComments,
+    /// For a file whose program is not known.
+    Loose,
 }
 
 pub(crate) struct JsonFile {
@@ -39,6 +45,7 @@ pub(crate) struct JsonFile {
     /// The text as it was read, which is empty for a file that does not exist.
     original: String,
     root: CstRootNode,
+    dialect: Dialect,
 }
 
 impl JsonFile {
@@ -47,12 +54,30 @@ impl JsonFile {
         let malformed = |cause: String| SettingsError::Malformed { path: path.to_owned(), cause };
         let json = original.trim_start_matches(BYTE_ORDER_MARK);
         let json = if json.trim().is_empty() { "{}\n" } else { json };
-        if dialect == Dialect::Strict {
+        if matches!(dialect, Dialect::Strict | Dialect::Plain) {
             serde_json::from_str::<Value>(json).map_err(|error| malformed(error.to_string()))?;
         }
-        let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
+        let is_loose = dialect == Dialect::Loose;
+        let options = ParseOptions {
+            allow_comments: true,
+            allow_missing_commas: false,
+            allow_loose_object_property_names: is_loose,
+            allow_trailing_commas: is_loose,
+            allow_single_quoted_strings: is_loose,
+            allow_hexadecimal_numbers: is_loose,
+            allow_unary_plus_numbers: is_loose,
+            allow_bare_decimal_point_numbers: is_loose,
+            allow_non_finite_numbers: is_loose,
+            allow_extended_string_escapes: is_loose,
+        };
         let root = CstRootNode::parse(json, &options).map_err(|error| malformed(error.to_string()))?;
-        Ok(Self { path: path.to_owned(), original, root })
+        Ok(Self { path: path.to_owned(), original, root, dialect })
+    }
+
+    /// Whether it starts with a byte-order mark that its program rejects. Saving removes that.
+    pub fn has_harmful_mark(&self) -> bool {
+        self.original.starts_with(BYTE_ORDER_MARK)
+            && matches!(self.dialect, Dialect::Plain | Dialect::WithComments)
     }
 
     pub fn value(&self) -> Value {
@@ -72,7 +97,8 @@ impl JsonFile {
         if read_or_empty(&self.path)? != self.original {
             return Err(SettingsError::ChangedMeanwhile { path: self.path.clone() });
         }
-        let mark = if self.original.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
+        let keeps_mark = self.original.starts_with(BYTE_ORDER_MARK) && !self.has_harmful_mark();
+        let mark = if keeps_mark { BYTE_ORDER_MARK } else { "" };
         replace(&self.path, &format!("{mark}{}", self.root))
     }
 }
@@ -117,6 +143,20 @@ pub(crate) fn property(object: &CstObject, name: &str) -> Option<CstObjectProp> 
 
 pub(crate) fn property_or_add(object: &CstObject, name: &str, empty: Value) -> CstObjectProp {
     property(object, name).unwrap_or_else(|| object.append(name, to_cst(empty)))
+}
+
+pub(crate) fn has_comment<N: Into<CstNode>>(node: N) -> bool {
+    let node = node.into();
+    node.is_comment() || node.children().into_iter().any(has_comment::<CstNode>)
+}
+
+/// Changes a key in place, so that the comments in and around its value stay.
+pub(crate) fn rename(property: &CstObjectProp, name: &str) {
+    match property.name() {
+        Some(ObjectPropName::String(old)) => old.set_raw_value(Value::from(name).to_string()),
+        Some(ObjectPropName::Word(old)) => drop(old.replace_with(name.into())),
+        None => {}
+    }
 }
 
 pub(crate) fn to_cst(value: Value) -> CstInputValue {

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use jsonc_parser::cst::{CstArray, CstNode, CstObject};
+use jsonc_parser::cst::{CstArray, CstNode, CstObject, CstObjectProp};
 use sayso_desk::Home;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -14,7 +14,9 @@ use url::Url;
 
 use crate::doctor::{Condition, Finding, Patient};
 use crate::http::is_loopback;
-use crate::local::json_file::{Dialect, JsonFile, property, read_or_empty, replace, to_cst};
+use crate::local::json_file::{
+    Dialect, JsonFile, has_comment, property, property_or_add, read_or_empty, rename, replace, to_cst,
+};
 use crate::local::{SettingsError, is_sayso};
 
 /// The files that were wrapped, one path a line, for `sayso doctor`.
@@ -74,7 +76,7 @@ fn rewrite(
     change: impl Fn(&str, &CstObject) -> Rewrite,
 ) -> Result<Vec<ServerChange>, SettingsError> {
     fs::metadata(path).map_err(|cause| SettingsError::Read { path: path.to_owned(), cause })?;
-    let file = JsonFile::open(path, Dialect::WithComments)?;
+    let file = JsonFile::open(path, Dialect::Loose)?;
     let servers = servers(&file.object()?);
     if servers.is_empty() {
         return Err(file.wrong_shape("\"mcpServers\"", "an object with at least one server"));
@@ -148,6 +150,7 @@ fn wrap(entry: &CstObject, sayso: &str, mut gate: Vec<String>, is_named: bool) -
         || old.get("args").is_some()
         || old.get("oauth").is_some()
         || old.get("headersHelper").is_some()
+        || !has_plain_headers(entry)
     {
         return Rewrite::Skipped("it has settings that the gate cannot carry over");
     }
@@ -158,22 +161,34 @@ fn wrap(entry: &CstObject, sayso: &str, mut gate: Vec<String>, is_named: bool) -
     }
     // Other users of the machine can read a process's arguments, but not its environment.
     // Some servers take their key in the address, even in its path.
-    let mut variables = Map::new();
     gate.extend(["--url".to_owned(), URL_VARIABLE.to_owned()]);
-    for (name, value) in headers.into_iter().flatten() {
-        let variable = format!("SAYSO_HEADER_{}", variables.len() + 1);
-        gate.extend(["--header".to_owned(), format!("{name}={variable}")]);
-        variables.insert(variable, value.clone());
+    let variables = property(entry, "headers")
+        .unwrap_or_else(|| entry.insert(url_field.property_index() + 1, "env", to_cst(json!({}))));
+    rename(&variables, "env");
+    let variables = variables.object_value_or_set();
+    for (number, header) in (1..).zip(variables.properties()) {
+        let variable = format!("SAYSO_HEADER_{number}");
+        gate.extend([
+            "--header".to_owned(),
+            format!("{}={variable}", header.decoded_name().unwrap_or_default()),
+        ]);
+        rename(&header, &variable);
     }
-    variables.insert(URL_VARIABLE.to_owned(), url.into());
-    match property(entry, "headers") {
-        Some(field) => drop(field.replace_with("env", to_cst(variables.into()))),
-        None => drop(entry.insert(url_field.property_index() + 1, "env", to_cst(variables.into()))),
-    }
+    variables.append(URL_VARIABLE, url.into());
     set("type", "stdio");
     entry.insert(url_field.property_index() + 1, "args", to_cst(json!(gate)));
     url_field.replace_with("command", sayso.into());
     Rewrite::Wrapped
+}
+
+/// Whether its headers, if it has any, are texts under different names.
+fn has_plain_headers(entry: &CstObject) -> bool {
+    let Some(field) = property(entry, "headers") else { return true };
+    field.object_value().is_some_and(|headers| {
+        let read = headers.to_serde_value().unwrap_or_default();
+        let texts = read.as_object().into_iter().flatten().filter(|(_, value)| value.is_string());
+        texts.count() == headers.properties().len()
+    })
 }
 
 fn restore(entry: &CstObject) -> Option<()> {
@@ -194,25 +209,42 @@ fn restore(entry: &CstObject) -> Option<()> {
         URL_VARIABLE => old["env"][URL_VARIABLE].as_str()?,
         url => url,
     };
-    let header = |pair: &str| {
-        pair.split_once('=').map(|(name, variable)| (name.to_owned(), old["env"][variable].clone()))
-    };
-    let headers: Map<_, _> = values_of("--header").filter_map(header).collect();
+    let headers: Vec<_> = values_of("--header").filter_map(|pair| pair.split_once('=')).collect();
     // An entry written by hand may take its headers from the client's own environment.
-    if !headers.values().all(Value::is_string) {
+    if !headers.iter().all(|(_, variable)| old["env"][variable].is_string()) {
         return None;
     }
-    match property(entry, "env") {
-        Some(variables) if headers.is_empty() => variables.remove(),
-        Some(variables) => drop(variables.replace_with("headers", to_cst(headers.into()))),
-        None => {}
-    }
+    restore_headers(entry, &headers, &old["env"]);
     match property(entry, "type") {
         Some(kind) => kind.set_value("http".into()),
         None => drop(entry.insert(0, "type", "http".into())),
     }
     args.remove();
     command.replace_with("url", url.into()).map(drop)
+}
+
+/// Turns the variables back into headers. Other variables stay where they are.
+fn restore_headers(entry: &CstObject, headers: &[(&str, &str)], values: &Value) -> Option<()> {
+    let field = property(entry, "env")?;
+    let variables = field.object_value()?;
+    property(&variables, URL_VARIABLE).into_iter().for_each(CstObjectProp::remove);
+    let used: BTreeSet<&str> = headers.iter().map(|(_, variable)| *variable).collect();
+    if used.len() == headers.len() && used.len() == variables.properties().len() {
+        let named: Vec<_> =
+            headers.iter().filter_map(|(name, it)| Some((property(&variables, it)?, name))).collect();
+        named.iter().for_each(|(variable, name)| rename(variable, name));
+        match headers.is_empty() && !has_comment(variables) {
+            true => field.remove(),
+            false => rename(&field, "headers"),
+        }
+        return Some(());
+    }
+    for (name, variable) in headers {
+        let restored = property_or_add(entry, "headers", json!({})).object_value()?;
+        restored.append(name, to_cst(values[variable].clone()));
+        property(&variables, variable).into_iter().for_each(CstObjectProp::remove);
+    }
+    Some(())
 }
 
 fn remove_first(list: &CstArray, count: usize) {
@@ -236,7 +268,7 @@ pub(crate) fn check(patient: &Patient) -> Vec<Finding> {
 }
 
 fn check_file(path: &Path) -> Option<Finding> {
-    let entries = servers(&JsonFile::open(path, Dialect::WithComments).ok()?.object().ok()?);
+    let entries = servers(&JsonFile::open(path, Dialect::Loose).ok()?.object().ok()?);
     let entries = entries.into_iter().filter_map(|(name, entry)| Some((name, entry.to_serde_value()?)));
     let (gated, open): (Vec<_>, Vec<_>) = entries.partition(|(_, entry)| gate_arguments(entry).is_some());
     gated.first()?;
