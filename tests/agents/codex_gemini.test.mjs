@@ -1,6 +1,6 @@
 // The real Codex CLI and Gemini CLI, under the same rules as every other agent.
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
 import { nextInQueue } from "../mcp/support.mjs";
@@ -70,6 +70,20 @@ for (const { name, rig, file, second, shell } of AGENTS) {
     assert.equal((await settled(machine, id)).decision.reason_code, "withdrawn");
   });
 
+  test(`${name}: connect mends or refuses a file that the agent would reject`, async (t) => {
+    const machine = new Machine(t, policy(rule("deny", "refused")));
+    const agent = await rig.on(machine, [shell("touch refused")]);
+    const path = join(machine.home, file);
+    const clean = readFileSync(path, "utf8");
+    writeFileSync(path, clean.replace(/\}\s*$/, ",}"));
+    assert.match((await machine.run(["connect", name])).stderr, /trailing comma/i);
+    writeFileSync(path, `\ufeff${clean}`);
+    assert.equal((await machine.run(["doctor"])).code, 1);
+    await machine.json(["connect", name]);
+    await agent.start().done;
+    assert.match(agent.results[0], /deny-refused/);
+  });
+
   test(`${name}: malformed input is denied on both outputs`, async (t) => {
     const { code, stdout, stderr } = await new Machine(t).run(["hook", name], { input: '{"hook_event_name":' });
     assert.equal(code, 2);
@@ -85,6 +99,44 @@ test("codex: a patch inside an approved shell command is not asked again", async
   await machine.json(["approve", (await nextInQueue(machine)).id]);
   await run.done;
   assert.ok(existsSync(join(machine.project, "a")));
+});
+
+test("codex: a path is also judged without the tabs and carriage returns that Codex drops", async (t) => {
+  const ledger = { id: "ledger", effect: "deny", tool: ["Read", "Edit"], input: { file_path: { path: "/ledger/**" } } };
+  const machine = new Machine(t, policy(ledger));
+  mkdirSync(join(machine.project, "ledger"));
+  writeFileSync(join(machine.project, "ledger/sums"), "");
+  const patch = (...lines) => ({ type: "custom_tool_call", name: "apply_patch", input: patchOf(...lines) });
+  const inShell = (path) => codexCall("exec_command", { cmd: `apply_patch <<'END'\n${patchOf(`*** Add File: ${path}`, "+x")}\nEND` });
+  const calls = [
+    patch("*** Add File: led\tger/a", "+x"),
+    patch("*** Add File: led\rger/b", "+x"),
+    patch("*** Delete File: led\tger/sums"),
+    inShell("led\tger/c"),
+    codexCall("view_image", { path: "led\tger/sums" }),
+    codexCall("exec_command", { cmd: "touch e", workdir: "led\tger" }),
+  ];
+  const codex = await Codex.on(machine, calls);
+  await codex.start().done;
+  calls.forEach((_, at) => assert.match(codex.results[at], /rule ledger/, `call ${at}`));
+  assert.deepEqual(readdirSync(join(machine.project, "ledger")), ["sums"]);
+});
+
+test("codex: a deny holds for an MCP name that Codex has respelled", async (t) => {
+  const long = "x".repeat(130);
+  const tool = ["a-b", "_x", "_*y", long].map((name) => `mcp__my-srv__${name}`);
+  const machine = new Machine(t, { version: 1, default: "inherit", expires_in: "1s", rules: [{ id: "named", effect: "deny", tool }] });
+  for (const [name, answer] of [
+    ["my_srv__a_b_7f85788f1292", /rule named/],
+    ["my_srv_0123456789ab__a_b", /rule named/],
+    ["my_srv__x", /rule named/],
+    [`my_srv__${long.slice(0, 102)}_307870b13899`, /approval_expired/],
+    ["my_srv__other_7f85788f1292", /^$/],
+    ["my_srv__copy", /^$/],
+  ]) {
+    const input = { hook_event_name: "PreToolUse", session_id: "s", tool_use_id: name, tool_name: `mcp__${name}`, tool_input: {} };
+    assert.match((await machine.run(["hook", "codex"], { input })).stdout, answer, name);
+  }
 });
 
 test("codex: doctor finds a hook that is not trusted", async (t) => {

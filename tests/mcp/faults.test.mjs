@@ -1,7 +1,7 @@
 // Clients and servers that break the protocol.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { Readable } from "node:stream";
 import { json } from "node:stream/consumers";
@@ -54,7 +54,7 @@ test("a tool whose schema cannot be used is never called", async (t) => {
   assertError(await gate.call(2, "remote"), /schema cannot be used/);
   assertError(await gate.call(3, "bare"), /no input schema/);
   assertError(await gate.call(4, "unlisted"), /lists no tool/);
-  assertError(await new RawGate(machine, "no-list").call(1, "echo"), /could not be listed: no listing today/);
+  assertError(await new RawGate(machine, "no-list").call(1, "echo"), /tools_unavailable.*could not be listed: no listing today/s);
   assert.deepEqual(gate.received(), []);
 });
 
@@ -146,6 +146,82 @@ test("when the client ends, calls that it sent are answered and held ones are wi
   assert.equal(gate.replies().find((reply) => reply.id === 2).result.content[0].text, "ran");
   assert.equal((await settled(machine, id)).decision.reason_code, "withdrawn");
   assert.equal(gate.received().length, 1);
+});
+
+const request = (id, name, args) => ({ id, method: "tools/call", params: { name, arguments: args } });
+const cancel = (requestId) => ({ method: "notifications/cancelled", params: { requestId } });
+
+for (const [how, giveUp] of [["cancelled", (gate) => gate.send(cancel(1))], ["left", (gate) => gate.process.stdin.end()]]) {
+  test(`a held call that is ${how} while the server is busy is withdrawn`, async (t) => {
+    const machine = new Machine(t, allowingAllBut(["ask", "chatty"]));
+    const gate = new RawGate(machine);
+    machine.onEnd(() => writeFileSync(`${gate.log}.go`, ""));
+    gate.send(request(1, "chatty"));
+    const { id } = await nextInQueue(machine);
+    gate.send(request(2, "busy"));
+    gate.send(request(3, "echo", { text: "x".repeat(1 << 20) }));
+    gate.send({ id: 4, method: "tools/list" });
+    gate.send(request(5, "echo"));
+    giveUp(gate);
+    await until("the queue to empty", async () => (await machine.json(["queue"])).length === 0, 10_000);
+    assert.equal((await settled(machine, id)).decision.reason_code, "withdrawn");
+    gate.process.stdin.end();
+    writeFileSync(`${gate.log}.go`, "");
+    await gate.process.done;
+    assert.doesNotMatch(gate.received().join(), /chatty/);
+  });
+}
+
+test("a reply that comes after a cancel is recorded", async (t) => {
+  const machine = new Machine(t, allowingAllBut());
+  const gate = new RawGate(machine);
+  gate.send(request(1, "busy"));
+  await until("the release", () => gate.received().length === 1);
+  gate.send(cancel(1));
+  await gate.exchange("{");
+  writeFileSync(`${gate.log}.go`, "");
+  await until("the reply's record", async () => (await lastCall(machine)).delivery.state === "delivered", 10_000);
+});
+
+test("a reply that is glued to junk is an error, also from a server that is known to log", async (t) => {
+  const gate = new RawGate(new Machine(t, allowingAllBut()));
+  await gate.call(1, "chatty");
+  assertError(await gate.call(2, "glued"), /unknown whether the call ran/);
+});
+
+test("a server that closes its input is sent nothing more, and is ended", async (t) => {
+  const machine = new Machine(t, allowingAllBut());
+  const gate = new RawGate(machine);
+  await gate.call(1, "deaf");
+  assertError(await gate.call(2, "echo"), /was not run: the server closed its input/);
+  assert.equal((await lastCall(machine)).delivery.state, "gone");
+  assert.equal((await gate.process.done).code, 1);
+});
+
+test("over HTTP a slow server delays no cancel, empty streams end, and a refused connection runs nothing", async (t) => {
+  const machine = new Machine(t, allowingAllBut(["ask", "held"]));
+  const server = createServer(async (incoming, response) => {
+    const { id, method } = incoming.method === "POST" ? await json(incoming) : {};
+    const tools = ["echo", "held"].map((name) => ({ name, inputSchema: { type: "object" } }));
+    if (method === "tools/list") return void response.end(JSON.stringify({ jsonrpc: "2.0", id, result: { tools } }));
+    if (method?.startsWith("notifications/")) return;
+    response.writeHead(200, { "content-type": "text/event-stream" }).end(method ? "id: 1\ndata: \n\n" : "");
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const stop = () => server.close().closeAllConnections();
+  machine.onEnd(stop);
+  const gate = new RawGate(machine, "", ["--url", `http://127.0.0.1:${server.address().port}/mcp`]);
+  assertError(await gate.call(1, "echo"), /closed the stream without a reply/);
+
+  gate.send(request(2, "held"));
+  await nextInQueue(machine);
+  for (let count = 0; count < 4; count++) gate.send({ method: "notifications/roots/list_changed" });
+  gate.send(cancel(2));
+  await until("the queue to empty", async () => (await machine.json(["queue"])).length === 0, 10_000);
+
+  stop();
+  assertError(await gate.call(3, "echo"), /was not run.*refused/);
+  assert.equal((await lastCall(machine)).delivery.state, "gone");
 });
 
 test("a server that cannot be started is named", async (t) => {

@@ -1,16 +1,16 @@
 // An MCP server whose tools misbehave as their names say. It logs each line that it receives.
-import { appendFileSync } from "node:fs";
-import { createInterface } from "node:readline";
+import { appendFileSync, closeSync, existsSync, readSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const [log, mode] = process.argv.slice(2);
 const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
 const taking = (type) => ({ type: "object", properties: { path: { type } } });
 const schemas = {
-  ...Object.fromEntries(["echo", "crash", "junk", "chatty", "slow", "hang", "retype"].map((name) => [name, taking("string")])),
+  ...Object.fromEntries(["echo", "crash", "junk", "chatty", "slow", "hang", "retype", "glued", "deaf", "busy"].map((name) => [name, taking("string")])),
   broken: { type: "object", properties: { path: { type: 12 } } },
   remote: { type: "object", $ref: "http://127.0.0.1:9/schema.json" },
   bare: undefined,
+  cut: { type: "object", description: "half of \ud83d" },
 };
 
 function list({ cursor = "0" } = {}) {
@@ -24,7 +24,17 @@ if (mode === "stubborn") {
   appendFileSync(log, `pid ${process.pid}\n`);
 }
 
-for await (const line of createInterface({ input: process.stdin })) {
+/** Reads only between calls, as a server with one thread does. A carriage return ends a line too. */
+function* lines() {
+  const chunk = Buffer.alloc(4096);
+  for (let rest = "", length; (length = readSync(0, chunk)); ) {
+    const whole = (rest + chunk.toString("utf8", 0, length)).split(/[\r\n]/);
+    rest = whole.pop();
+    yield* whole;
+  }
+}
+
+for (const line of lines()) {
   appendFileSync(log, `${line}\n`);
   const { id, method, params } = JSON.parse(line);
   if (method === "tools/list") {
@@ -33,6 +43,13 @@ for await (const line of createInterface({ input: process.stdin })) {
     if (params.name === "crash") process.exit(3);
     if (["junk", "chatty", "slow"].includes(params.name)) console.log("Loading...");
     if (params.name === "slow") await sleep(11_500);
+    if (params.name === "glued") process.stdout.write("50%...");
+    while (params.name === "busy" && !existsSync(`${log}.go`)) await sleep(20);
+    if (params.name === "deaf") {
+      closeSync(0);
+      send({ id, result: { content: [] } });
+      await sleep(20_000);
+    }
     if (params.name === "retype") {
       schemas.echo = taking("number");
       send({ method: "notifications/tools/list_changed" });

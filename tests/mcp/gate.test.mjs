@@ -1,7 +1,7 @@
 // The gate between real clients and real servers.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import test from "node:test";
@@ -44,6 +44,42 @@ test("server-filesystem: an approved call runs once, and a denied, expired or in
     assert.match(textOf(result), cause);
   }
   assert.deepEqual([runs(), existsSync(path)], [1, false]);
+});
+
+test("server-filesystem: a relative path meets the rules wherever the server may resolve it", async (t) => {
+  const machine = new Machine(t, allowingAllBut());
+  const data = join(machine.root, "srv/data");
+  mkdirSync(join(data, "private"), { recursive: true });
+  writeFileSync(join(data, "private/k"), "hidden");
+  writeFileSync(join(data, "open.txt"), "shown");
+  const inData = await connect(machine, gated("--", FILESYSTEM, data));
+  const inRoot = await connect(machine, gated("--", "sh", "-c", `exec "${FILESYSTEM}" "${machine.root}"`));
+  const heldBy = async (client, name, input) => {
+    const result = client.callTool({ name, arguments: input });
+    const { id, matched_rule } = await nextInQueue(machine);
+    await machine.json(["deny", id]);
+    assert.ok((await result).isError);
+    return matched_rule;
+  };
+  const read = async (client, path) => textOf(await client.callTool({ name: "read_text_file", arguments: { path } }));
+  const hidden = { path: { path: `/${data}/private/**` } };
+
+  for (const path of ["sayso/policy.json", "sayso/a b"]) {
+    assert.equal(await heldBy(inRoot, "write_file", { path, content: "" }), "guard/sayso-files");
+  }
+
+  const files = { id: "files", effect: "deny", tool: "Read", input: hidden };
+  machine.setPolicy({ ...allowingAllBut(), include: ["secrets", "destructive"], rules: [files, ...allowingAllBut().rules] });
+  assert.equal(await heldBy(inData, "read_text_file", { path: "private/k" }), "files");
+  assert.equal(await read(inData, "open.txt"), "shown");
+
+  machine.setPolicy({ ...allowingAllBut(), rules: [files, ...allowingAllBut(["deny", "*", { id: "own", input: hidden }]).rules] });
+  assert.equal(await heldBy(inRoot, "read_text_file", { path: "private/k" }), "own");
+  assert.equal(await read(inData, join(data, "open.txt")), "shown");
+
+  const notes = { id: "notes", effect: "allow", tool: "mcp__srv__write_file", input: { path: { path: "/notes/**" } } };
+  machine.setPolicy({ version: 1, default: "inherit", rules: [notes] });
+  assert.notEqual(await heldBy(inData, "write_file", { path: "notes/a", content: "" }), "notes");
 });
 
 async function everythingOverHttp(machine) {

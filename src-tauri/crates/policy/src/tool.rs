@@ -102,13 +102,26 @@ impl Tool {
                 .collect()
         };
         match is_wide {
-            true => matches(&respell(&pattern, "*").to_lowercase(), &respell(name, "").to_lowercase()),
+            true => {
+                let (pattern, name) =
+                    (respell(&pattern, "*").to_lowercase(), respell(name, "").to_lowercase());
+                matches(&pattern, &name) || (source == Source::Codex && matches(&as_in_codex(pattern), &name))
+            }
             false => {
                 matches(&pattern, name)
                     || (source == Source::ClaudeCode && matches(&respell(&pattern, "*-"), name))
             }
         }
     }
+}
+
+/// Codex drops the underscores that end a server's name or start a tool's. `_*` must not become every tool.
+fn as_in_codex(mut pattern: String) -> String {
+    let is_spare = |rest: &str| rest.starts_with("___") && !rest.starts_with("___*");
+    while let Some(at) = ("mcp__".len()..pattern.len()).find(|at| is_spare(&pattern[*at..])) {
+        pattern.remove(at);
+    }
+    pattern
 }
 
 impl fmt::Display for Tool {

@@ -2,6 +2,7 @@
 //!
 //! Its `PermissionRequest` is left alone: it asks to leave the sandbox, which no entry in the queue has shown.
 
+mod mcp_names;
 mod patch;
 mod trust;
 
@@ -45,7 +46,7 @@ struct Event<'a> {
 pub fn settings() -> Result<HookFile, SettingsError> {
     Ok(HookFile {
         path: settings_folder("CODEX_HOME", ".codex")?.join("hooks.json"),
-        dialect: Dialect::Strict,
+        dialect: Dialect::Plain,
         agent: "codex",
         hooks: |sayso| {
             let command = shell_command(sayso, "codex");
@@ -126,7 +127,13 @@ fn keep_approval_of(
 pub(crate) fn readings(call: &Call) -> Vec<Reading> {
     match (call.tool.name(), call.input.value()) {
         ("Edit", _) => patch::readings(call.input.string("command").unwrap_or_default()),
-        ("Read", input) => vec![Reading::As("Read", json!({ "file_path": input["path"] }))],
+        ("Read", input) => match input["path"].as_str() {
+            Some(path) => {
+                patch::spellings(path).map(|path| Reading::As("Read", json!({ "file_path": path }))).collect()
+            }
+            None => vec![Reading::As("Read", json!({ "file_path": input["path"] }))],
+        },
+        (name, _) if name.starts_with("mcp__") => mcp_names::readings(name),
         _ => vec![Reading::Unchanged],
     }
 }

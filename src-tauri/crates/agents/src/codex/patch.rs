@@ -1,5 +1,7 @@
 //! The files that an `apply_patch` touches.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use crate::local::translated::Reading;
@@ -21,9 +23,6 @@ pub fn readings(patch: &str) -> Vec<Reading> {
         let header = line.trim().strip_prefix("*** ").and_then(|header| header.split_once(':'));
         match header.map(|(verb, path)| (verb, path.strip_prefix(' ').unwrap_or(path))) {
             Some((verb @ ("Add File" | "Update File" | "Delete File" | "Move to"), path)) => {
-                if path != path.trim() {
-                    changes.push(Change { path: path.trim(), verb, ..Change::default() });
-                }
                 changes.push(Change { path, verb, ..Change::default() });
             }
             Some(_) if !line.starts_with(' ') => {
@@ -42,20 +41,28 @@ pub fn readings(patch: &str) -> Vec<Reading> {
             }
         }
     }
-    changes.into_iter().map(Change::reading).chain(doubt).collect()
+    let each = changes.iter().flat_map(|change| spellings(change.path).map(|path| change.reading(&path)));
+    each.chain(doubt).collect()
+}
+
+/// The files that a path may stand for. Codex joins a relative one as a URL, which drops tabs and line breaks.
+pub fn spellings(path: &str) -> impl Iterator<Item = String> {
+    let joined = path.replace(['\t', '\r', '\n'], "");
+    let trimmed = joined.trim_matches(|c| c <= ' ').to_owned();
+    BTreeSet::from([path.to_owned(), path.trim().to_owned(), joined, trimmed]).into_iter().rev()
 }
 
 impl Change<'_> {
-    fn reading(self) -> Reading {
+    fn reading(&self, path: &str) -> Reading {
         match self.verb {
             // No common tool deletes, and the engine knows this one.
             "Delete File" => {
-                Reading::As("apply_patch", json!({ "command": format!("*** Delete File: {}", self.path) }))
+                Reading::As("apply_patch", json!({ "command": format!("*** Delete File: {path}") }))
             }
-            "Add File" => Reading::As("Write", json!({ "file_path": self.path, "content": self.new })),
+            "Add File" => Reading::As("Write", json!({ "file_path": path, "content": self.new })),
             _ => Reading::As(
                 "Edit",
-                json!({ "file_path": self.path, "old_string": self.old, "new_string": self.new }),
+                json!({ "file_path": path, "old_string": self.old, "new_string": self.new }),
             ),
         }
     }
@@ -83,6 +90,7 @@ mod tests {
         assert_eq!(files(patch), ["Write a", "*** Delete File: b c", "Edit d", "Edit ../e"]);
         assert_eq!(files("*** Add File:  a"), ["Write a", "Write  a"]);
         assert_eq!(files("*** Link File: a\n*** Delete File: b"), ["*** Delete File: b", "Doubt"]);
+        assert_eq!(files("*** Add File: a\tb\rc"), ["Write abc", "Write a\tb\rc"]);
         assert!(files("no patch").is_empty());
     }
 

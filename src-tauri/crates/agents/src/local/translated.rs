@@ -14,7 +14,7 @@ use super::SettingsError;
 use super::asker::{Asker, reply_to};
 use super::hook_file::HookFile;
 use super::hook_io::{HookError, Reply};
-use crate::{codex, gemini};
+use crate::{codex, gemini, mcp};
 
 /// Time to record an expiry and print the denial, even if the store is busy.
 const TIMEOUT_MARGIN: SignedDuration = SignedDuration::from_secs(10);
@@ -25,6 +25,8 @@ pub(crate) enum Reading {
     As(&'static str, Value),
     /// The call is already in those terms.
     Unchanged,
+    /// Another name that its tool may have. Only a deny or ask rule counts for it.
+    AlsoNamed(String),
     /// What it does cannot be told. The text says why.
     Doubt(&'static str),
 }
@@ -34,6 +36,7 @@ pub fn judge(policy: &Arc<PolicyInForce>, call: &Call) -> Judgement {
     let readings = match call.source {
         Source::Codex => codex::readings(call),
         Source::Gemini => gemini::readings(call),
+        Source::Mcp => return mcp::judge(policy, call, &[]),
         _ => return policy.judge(call),
     };
     // Spares a copy of the whole input for each file of a large patch.
@@ -47,19 +50,27 @@ pub fn judge(policy: &Arc<PolicyInForce>, call: &Call) -> Judgement {
     };
     let judgements = readings.into_iter().map(|reading| match reading {
         Reading::Unchanged => policy.judge(call),
+        Reading::AlsoNamed(name) => Some(policy.judge(&Call { tool: Tool::named(&name), ..call.clone() }))
+            .filter(is_held_by_rule)
+            .unwrap_or_else(|| policy.judge(call)),
         Reading::Doubt(why) => doubt(why),
         Reading::As(tool, input) => match Input::parse(&input.to_string()) {
             Ok(input) => policy.judge(&Call { tool: Tool::named(tool), input, ..frame.clone() }),
             Err(error) => doubt(&error.to_string()),
         },
     });
-    let strictness = |judgement: &Judgement| {
-        let verdict = &judgement.verdict;
+    judgements.reduce(stricter).unwrap_or_else(|| doubt("The call names nothing to work on."))
+}
+
+pub(crate) fn stricter(first: Judgement, next: Judgement) -> Judgement {
+    let strictness = |Judgement { verdict, .. }: &Judgement| {
         (verdict.effect, verdict.reviewers.map(|reviewers| (reviewers.count, reviewers.not_requester)))
     };
-    let strictest =
-        judgements.reduce(|first, next| if strictness(&next) > strictness(&first) { next } else { first });
-    strictest.unwrap_or_else(|| doubt("The call names nothing to work on."))
+    if strictness(&next) > strictness(&first) { next } else { first }
+}
+
+pub(crate) fn is_held_by_rule(judgement: &Judgement) -> bool {
+    judgement.verdict.effect >= Effect::Ask && judgement.verdict.rule_id.is_some()
 }
 
 fn blank(source: Source) -> Call {

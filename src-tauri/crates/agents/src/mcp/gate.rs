@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{env, thread};
@@ -18,7 +19,7 @@ use super::message::{self, FromClient, INTERNAL_ERROR, INVALID_REQUEST, PARSE_ER
 use super::relay::{Open, Relay};
 use super::stdio::wait_for;
 use super::tools::{Tools, check_spelling};
-use super::{Server, locked};
+use super::{Server, locked, relative};
 use crate::local::asker::TICK;
 use crate::local::hook_io::{could_not_check, panic_message};
 
@@ -32,28 +33,33 @@ pub struct Gate {
     name: String,
     session_id: String,
     cwd: Option<String>,
+    /// Where the server may resolve a relative path.
+    folders: Vec<PathBuf>,
     relay: Arc<Relay>,
     server: Box<dyn Server>,
     tools: Mutex<Option<Tools>>,
     /// Calls in the order they came, while the tools are being fetched.
     backlog: Mutex<Option<VecDeque<Arc<ToolCall>>>>,
     waiting_threads: AtomicUsize,
+    is_ending: AtomicBool,
 }
 
-/// A call's schema, or why it cannot be checked.
-type Schema = std::result::Result<Value, String>;
+/// A call's schema, or the reason code and the reason why it cannot be checked.
+type Schema = std::result::Result<Value, (&'static str, String)>;
 
 impl Gate {
-    pub fn new(name: &str, relay: Arc<Relay>, server: Box<dyn Server>) -> Self {
+    pub fn new(name: &str, folders: Vec<PathBuf>, relay: Arc<Relay>, server: Box<dyn Server>) -> Self {
         Self {
             name: name.to_owned(),
             session_id: format!("mcp_{:012x}", fastrand::u64(..1 << 48)),
             cwd: env::current_dir().ok().map(|cwd| cwd.to_string_lossy().into_owned()),
+            folders,
             relay,
             server,
             tools: Mutex::default(),
             backlog: Mutex::default(),
             waiting_threads: AtomicUsize::default(),
+            is_ending: AtomicBool::default(),
         }
     }
 
@@ -81,8 +87,7 @@ impl Gate {
                     Err(why) => self.relay.reply(refusal(Some(&id), INTERNAL_ERROR, why)),
                 }
             }
-            Ok(FromClient::Cancelled(id)) if matches!(self.relay.forget(&id.key), Some(Open::Waiting(_))) => {
-            }
+            Ok(FromClient::Cancelled(id)) if self.relay.cancel(&id.key) => {}
             Ok(FromClient::Cancelled(_) | FromClient::Other) => self.server.send(line, None),
         }
     }
@@ -120,14 +125,16 @@ impl Gate {
         tools
             .as_ref()
             .filter(|tools| tools.is_current_for(&self.relay, &call.name))
-            .map(|tools| tools.schema(&call.name))
+            .map(|tools| tools.schema(&call.name).map_err(invalid))
     }
 
     fn schema(&self, call: &ToolCall) -> Schema {
         self.known_schema(call).unwrap_or_else(|| {
             let fetched = Tools::fetch(&self.relay, &*self.server, call);
-            let tools = fetched.map_err(|why| format!("The server's tools could not be listed: {why}."))?;
-            locked(&self.tools).insert(tools).schema(&call.name)
+            let tools = fetched.map_err(|why| {
+                ("tools_unavailable", format!("The server's tools could not be listed: {why}."))
+            })?;
+            locked(&self.tools).insert(tools).schema(&call.name).map_err(invalid)
         })
     }
 
@@ -147,14 +154,15 @@ impl Gate {
         if call.meta[CLAUDE_CALL_ID].is_string() {
             self.join_earlier_gate(&mut request)?;
         }
-        let mut judgement = match schema
-            .and_then(|schema| check_spelling(&schema, call.arguments.value()).map(|()| schema))
-        {
+        let mut judgement = match schema.and_then(|schema| {
+            check_spelling(&schema, call.arguments.value()).map(|()| schema).map_err(invalid)
+        }) {
             Ok(schema) => {
                 request.call.input_schema = Some(schema);
-                locked(&self.relay.desk).judge_in(&request.session_id, &request.call)?.asking_if_undecided()
+                let policy = locked(&self.relay.desk).policy_in(Source::Mcp, &request.session_id)?;
+                relative::judge(&policy, &request.call, &self.folders).asking_if_undecided()
             }
-            Err(why) => Judgement::without_policy(Verdict::without_rule(Effect::Deny, "schema_invalid", why)),
+            Err((code, why)) => Judgement::without_policy(Verdict::without_rule(Effect::Deny, code, why)),
         };
         let continues = self.relay.continues(call);
         if judgement.verdict.effect != Effect::Ask {
@@ -222,7 +230,7 @@ impl Gate {
         mut judgement: Judgement,
     ) -> Result<()> {
         while entry.is_pending() {
-            if !self.relay.is_waiting(call) {
+            if !self.is_awaited(call) {
                 return Ok(());
             }
             thread::sleep(TICK / 4);
@@ -287,7 +295,7 @@ impl Gate {
         let (start, mut reports) = (Instant::now(), 0);
         loop {
             let desk = locked(&self.relay.desk);
-            if !self.relay.is_waiting(call) {
+            if !self.is_awaited(call) {
                 return desk.give_up(ticket, "The client cancelled the call, or the connection ended.");
             }
             if let Some(answer) = desk.answer(ticket)? {
@@ -316,6 +324,10 @@ impl Gate {
         }
     }
 
+    fn is_awaited(&self, call: &Arc<ToolCall>) -> bool {
+        !self.is_ending.load(Ordering::SeqCst) && self.relay.is_waiting(call)
+    }
+
     /// Returns false if the call no longer waits.
     fn carry_out(
         &self,
@@ -337,6 +349,7 @@ impl Gate {
 
     /// Calls that have arrived are still judged, held ones are withdrawn, and the server may finish.
     pub fn shut_down(&self) {
+        self.is_ending.store(true, Ordering::SeqCst);
         wait_for(|| locked(&self.backlog).is_none(), LAST_CALLS_WITHIN);
         self.relay.fail_all(|request, _| matches!(request, Open::Waiting(_)), "the connection ended");
         wait_for(|| self.waiting_threads.load(Ordering::SeqCst) == 0, LAST_CALLS_WITHIN);
@@ -344,6 +357,10 @@ impl Gate {
         self.relay.fail_all(|_, _| true, "the connection ended");
         self.relay.record_replies();
     }
+}
+
+fn invalid(why: String) -> (&'static str, String) {
+    ("schema_invalid", why)
 }
 
 fn too_late() -> Delivery {

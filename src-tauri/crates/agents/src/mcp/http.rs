@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::pin::pin;
+use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use eventsource_stream::{EventStreamError, Eventsource};
@@ -18,7 +20,7 @@ use url::Url;
 
 use super::message::{self, Id, PROTOCOL_VERSION};
 use super::relay::Relay;
-use super::stdio::MAX_MESSAGE_BYTES;
+use super::stdio::{MAX_MESSAGE_BYTES, wait_for};
 use super::{GateError, Server, locked};
 use crate::http::{event_lines, is_loopback};
 
@@ -29,8 +31,20 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const ACKNOWLEDGE_TIMEOUT: Duration = Duration::from_secs(5);
 const RECONNECT_DELAY: Duration = Duration::from_secs(1);
 const MAX_RECONNECTS: u32 = 5;
+/// A stream that stayed open this long without an event has a server that is still at work.
+const STREAM_WAS_HELD: Duration = Duration::from_secs(5);
+
+/// A message with its tool's schema.
+type Outgoing = (String, Option<Value>);
 
 pub struct HttpServer {
+    poster: Arc<Poster>,
+    queue: Mutex<Option<Sender<Outgoing>>>,
+    /// Posts them in order, so that a slow server keeps nobody from hearing the client.
+    posting: JoinHandle<()>,
+}
+
+struct Poster {
     runtime: Runtime,
     endpoint: Arc<Endpoint>,
     /// Open stateless requests, which are cancelled by closing their stream.
@@ -69,16 +83,36 @@ impl HttpServer {
         }
         let client = client.build().map_err(|error| unusable(&error))?;
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
-        Ok(Self {
+        let poster = Arc::new(Poster {
             runtime: runtime.map_err(|error| unusable(&error))?,
             endpoint: Arc::new(Endpoint { client, url, relay, session: Mutex::default() }),
             streams: Mutex::default(),
-        })
+        });
+        let (queue, messages) = mpsc::channel::<Outgoing>();
+        let posting = thread::spawn({
+            let poster = Arc::clone(&poster);
+            move || messages.iter().for_each(|(line, schema)| poster.post(&line, schema.as_ref()))
+        });
+        Ok(Self { poster, queue: Mutex::new(Some(queue)), posting })
     }
 }
 
 impl Server for HttpServer {
     fn send(&self, line: &str, input_schema: Option<&Value>) {
+        if let Some(queue) = &*locked(&self.queue) {
+            let _ = queue.send((line.to_owned(), input_schema.cloned()));
+        }
+    }
+
+    fn close(&self) {
+        locked(&self.queue).take();
+        wait_for(|| self.posting.is_finished(), ACKNOWLEDGE_TIMEOUT);
+        self.poster.end_session();
+    }
+}
+
+impl Poster {
+    fn post(&self, line: &str, input_schema: Option<&Value>) {
         let message: Value = serde_json::from_str(line).unwrap_or_default();
         let routing = stateless_headers(&message, input_schema);
         let (endpoint, stateless) = (Arc::clone(&self.endpoint), !routing.is_empty());
@@ -104,16 +138,14 @@ impl Server for HttpServer {
         }
     }
 
-    fn close(&self) {
+    fn end_session(&self) {
         self.endpoint.relay.wait_for_replies();
         if locked(&self.endpoint.session).contains_key(SESSION_HEADER) {
             let end = self.endpoint.request(Method::DELETE).timeout(ACKNOWLEDGE_TIMEOUT);
             let _ = self.runtime.block_on(async { end.send().await });
         }
     }
-}
 
-impl HttpServer {
     fn request(&self, id: Id, post: RequestBuilder, stateless: bool, opens_session: bool) {
         let (endpoint, key) = (Arc::clone(&self.endpoint), id.key.clone());
         let task = self.runtime.spawn(async move {
@@ -137,20 +169,30 @@ impl Endpoint {
 
     /// Sends a request once, and relays what comes back until the reply has.
     async fn exchange(&self, id: &Id, post: RequestBuilder, opens_session: bool) -> Result<(), String> {
-        let mut response = post.send().await.map_err(describe)?;
+        let mut response = match post.send().await {
+            Err(error) if error.is_connect() => {
+                self.relay.fail_unsent(&id.key, &describe(error));
+                return Ok(());
+            }
+            sent => sent.map_err(describe)?,
+        };
         if opens_session && let Some(session) = response.headers().get(SESSION_HEADER) {
             locked(&self.session).insert(SESSION_HEADER, session.clone());
         }
         if !is_event_stream(&response) {
             return self.relay_body(id, response, opens_session).await;
         }
-        let mut last_event = String::new();
+        let (mut last_event, mut empty_streams) = (String::new(), 0);
         loop {
+            let (opened, event_before) = (Instant::now(), last_event.clone());
             if self.relay_events(response, &mut last_event, Some(id), opens_session).await? {
                 return Ok(());
             }
+            let was_empty = last_event == event_before && opened.elapsed() < STREAM_WAS_HELD;
+            empty_streams = if was_empty { empty_streams + 1 } else { 0 };
+            let is_hopeless = last_event.is_empty() || empty_streams >= MAX_RECONNECTS;
             // A server may close a stream that has event ids, and expects the client to come back for the rest.
-            let resumed = if last_event.is_empty() { None } else { self.reopen(&last_event, true).await };
+            let resumed = if is_hopeless { None } else { self.reopen(&last_event, true).await };
             response = resumed.ok_or("the server closed the stream without a reply")?;
             if !self.relay.is_open(&id.key) {
                 return Ok(());
@@ -262,7 +304,8 @@ fn answers(message: &[u8], id: &Id) -> bool {
 
 fn is_event_stream(response: &Response) -> bool {
     let kind = response.headers().get(CONTENT_TYPE).map(HeaderValue::as_bytes);
-    response.status().is_success() && kind.is_some_and(|kind| kind.starts_with(b"text/event-stream"))
+    response.status().is_success()
+        && kind.is_some_and(|kind| kind.to_ascii_lowercase().starts_with(b"text/event-stream"))
 }
 
 /// The error and its causes, without the URL, which may hold a token.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use memchr::memmem;
 use sayso_policy::{Input, Unambiguous};
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
@@ -151,6 +152,19 @@ fn refuse_batch(line: &str) -> String {
         replies if replies.is_empty() => refuse(None),
         replies => format!("[{}]", replies.join(",")),
     }
+}
+
+/// The keys of the ids in a line that is no JSON, if it looks like a reply.
+pub fn ids_of_replies_in(junk: &[u8]) -> Vec<String> {
+    let after = |key: &'static str| memmem::find_iter(junk, key).map(move |at| &junk[at + key.len()..]);
+    if after(r#""result""#).chain(after(r#""error""#)).next().is_none() {
+        return Vec::new();
+    }
+    let id = |rest: &[u8]| {
+        let mut value = serde_json::Deserializer::from_slice(rest.trim_ascii_start().strip_prefix(b":")?);
+        Some(Id::new(<&RawValue>::deserialize(&mut value).ok()?)?.key)
+    };
+    after(r#""id""#).filter_map(id).collect()
 }
 
 /// A key as the parsers that ignore case read it. The detour through upper case folds `ſ` to `s`.

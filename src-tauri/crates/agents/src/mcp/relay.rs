@@ -1,6 +1,6 @@
 //! The requests that are open, and the way back to the client. Each gets exactly one reply.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::Sender;
@@ -11,9 +11,10 @@ use std::time::{Duration, Instant};
 use sayso_desk::{CallId, Delivery, Desk, text};
 use serde_json::Value;
 
-use super::message::{FromServer, INTERNAL_ERROR, Id, ToolCall, error_reply};
+use super::message::{FromServer, INTERNAL_ERROR, Id, ToolCall, error_reply, ids_of_replies_in};
 use super::stdio::{wait_for, write_line};
 use super::{Ending, locked};
+use crate::claude_code::lenient;
 
 /// Junk may be a log line, or all that is left of a reply. Only time tells.
 const REPLY_AFTER_JUNK_WITHIN: Duration = Duration::from_secs(10);
@@ -33,7 +34,7 @@ pub enum Open {
     /// A tool call that has not been forwarded.
     Waiting(Arc<ToolCall>),
     Released(Arc<ToolCall>, CallId),
-    /// The client has had an error in place of the reply, so it must not get a late one as well.
+    /// The client has cancelled it or has had an error, so a late reply is only recorded.
     Overdue(Option<CallId>),
 }
 
@@ -58,6 +59,8 @@ pub struct Relay {
     is_timing_junk: AtomicBool,
     /// The server has answered a tool call after printing junk, so its junk is logging.
     logs_to_stdout: AtomicBool,
+    /// The keys of the requests whose reply seems to be inside junk.
+    garbled: Mutex<HashSet<String>>,
     ended: Mutex<Option<String>>,
     end: Sender<Ending>,
 }
@@ -74,6 +77,7 @@ impl Relay {
             junk_lines: AtomicU64::default(),
             is_timing_junk: AtomicBool::default(),
             logs_to_stdout: AtomicBool::default(),
+            garbled: Mutex::default(),
             ended: Mutex::default(),
             end,
         });
@@ -119,8 +123,22 @@ impl Relay {
         is_open(&locked(&self.open), key)
     }
 
-    pub fn forget(&self, key: &str) -> Option<Open> {
+    fn forget(&self, key: &str) -> Option<Open> {
         locked(&self.open).remove(key).map(|(request, _)| request)
+    }
+
+    /// Closes a request that the client gave up. Returns true if the server has not heard of it.
+    pub fn cancel(&self, key: &str) -> bool {
+        let mut open = locked(&self.open);
+        let (logged, junk_before) = match open.remove(key) {
+            Some((Open::Waiting(_), _)) => return true,
+            Some((Open::Released(_, logged) | Open::Overdue(Some(logged)), junk_before)) => {
+                (logged, junk_before)
+            }
+            _ => return false,
+        };
+        open.insert(key.to_owned(), (Open::Overdue(Some(logged)), junk_before));
+        false
     }
 
     /// False once the call has been cancelled, even if its id is in use again.
@@ -162,6 +180,7 @@ impl Relay {
 
     pub fn take_from_server(self: &Arc<Self>, line: &[u8]) {
         let Ok(message) = serde_json::from_slice::<FromServer>(line) else {
+            locked(&self.garbled).extend(ids_of_replies_in(line));
             return self.take_junk(&String::from_utf8_lossy(&line[..line.len().min(200)]));
         };
         if message.method.as_deref() == Some("notifications/tools/list_changed") {
@@ -175,23 +194,21 @@ impl Relay {
             if is_sent { open.remove(&id.key) } else { None }
         });
         match answered {
-            Some((Open::Own(asker), _)) => {
-                drop(asker.send(serde_json::from_slice(line).map_err(|e| e.to_string())))
-            }
+            Some((Open::Own(asker), _)) => drop(
+                asker.send(lenient::parse_line(line).ok_or_else(|| "its answer cannot be read".to_owned())),
+            ),
             Some((Open::Released(call, logged), junk_before)) => {
                 if let Some(result) = message.result.filter(|result| result.result_type == "input_required") {
                     let request_state = result.request_state;
                     locked(&self.unfinished).push(Unfinished { call, request_state, since: Instant::now() });
                 }
-                if junk_before < self.junk_lines.load(Ordering::Relaxed) {
-                    self.logs_to_stdout.store(true, Ordering::Relaxed);
-                }
+                self.note_reply_after(junk_before);
                 locked(&self.replied).push(logged);
                 self.reply(line);
                 self.recorder.get().inspect(|recorder| recorder.unpark());
             }
-            Some((Open::Overdue(released), _)) => {
-                self.logs_to_stdout.store(true, Ordering::Relaxed);
+            Some((Open::Overdue(released), junk_before)) => {
+                self.note_reply_after(junk_before);
                 locked(&self.replied).extend(released);
                 self.recorder.get().inspect(|recorder| recorder.unpark());
             }
@@ -199,8 +216,20 @@ impl Relay {
         }
     }
 
+    fn note_reply_after(&self, junk_before: u64) {
+        if junk_before < self.junk_lines.load(Ordering::Relaxed) {
+            self.logs_to_stdout.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub fn take_oversized(self: &Arc<Self>) {
+        // No log line is that long.
+        self.logs_to_stdout.store(false, Ordering::Relaxed);
+        self.take_junk("a message larger than 256 MB");
+    }
+
     /// Junk never reaches the client.
-    pub fn take_junk(self: &Arc<Self>, junk: &str) {
+    fn take_junk(self: &Arc<Self>, junk: &str) {
         let why = format!("the server printed something that is not MCP: {}", text::visible_line(junk));
         eprintln!("sayso: {why}");
         self.junk_lines.fetch_add(1, Ordering::Relaxed);
@@ -212,12 +241,15 @@ impl Relay {
             let mut timed = 0;
             while timed < relay.junk_lines.load(Ordering::Relaxed) {
                 timed = relay.junk_lines.load(Ordering::Relaxed);
+                let garbled = std::mem::take(&mut *locked(&relay.garbled));
                 thread::sleep(REPLY_AFTER_JUNK_WITHIN);
-                if !relay.logs_to_stdout.load(Ordering::Relaxed) {
-                    let is_suspect =
-                        |request: &Open, junk_before| junk_before < timed && request.expects_reply();
-                    relay.fail_all(is_suspect, &format!("no reply came after {why}"));
-                }
+                let is_logging = relay.logs_to_stdout.load(Ordering::Relaxed);
+                let is_suspect = |request: &Open, junk_before| {
+                    junk_before < timed
+                        && request.expects_reply()
+                        && (!is_logging || request.key().is_some_and(|key| garbled.contains(key)))
+                };
+                relay.fail_all(is_suspect, &format!("no reply came after {why}"));
             }
             relay.is_timing_junk.store(false, Ordering::Relaxed);
         });
@@ -226,6 +258,23 @@ impl Relay {
     /// Answers a request that the server never will.
     pub fn fail(&self, key: &str, why: &str) {
         self.answer_with_error(self.forget(key), why);
+    }
+
+    /// Answers a request that has not reached the server.
+    pub fn fail_unsent(&self, key: &str, why: &str) {
+        match self.forget(key) {
+            Some(Open::Released(call, logged)) => {
+                self.record_unsent(logged, why);
+                self.answer_with_error(Some(Open::Waiting(call)), why);
+            }
+            Some(Open::Overdue(Some(logged))) => self.record_unsent(logged, why),
+            request => self.answer_with_error(request, why),
+        }
+    }
+
+    fn record_unsent(&self, call: CallId, why: &str) {
+        let unsent = Delivery::Gone { why: format!("The call was not run: {why}.") };
+        warn_on_error(locked(&self.desk).record_delivery(call, &unsent));
     }
 
     /// Answers these requests, which the server is not expected to any more.
@@ -275,6 +324,14 @@ impl Relay {
 }
 
 impl Open {
+    fn key(&self) -> Option<&str> {
+        match self {
+            Self::Passed(id) => Some(&id.key),
+            Self::Released(call, _) => Some(&call.id.key),
+            _ => None,
+        }
+    }
+
     fn expects_reply(&self) -> bool {
         !matches!(self, Self::Waiting(_) | Self::Subscription(_) | Self::Overdue(_))
     }

@@ -4,10 +4,12 @@ use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::atomic::Ordering;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::message::{FromClient, read_client};
 use super::relay::Relay;
 use super::{GateError, Server, locked};
 use crate::local::asker::stop_flag;
@@ -17,6 +19,8 @@ pub const MAX_MESSAGE_BYTES: u64 = 256 * 1024 * 1024;
 const READ_BUFFER_BYTES: usize = 256 * 1024;
 /// How long a server has to end by itself once its input is closed.
 const EXIT_GRACE: Duration = Duration::from_secs(2);
+/// How long a server that has closed its input has for its last replies.
+const DEAF_GRACE: Duration = Duration::from_secs(5);
 const EXIT_POLL: Duration = Duration::from_millis(250);
 
 /// Calls `take` with each line that is not blank, or with `None` for one that is too long.
@@ -50,7 +54,7 @@ pub fn write_line(sink: &mut impl Write, line: &[u8]) -> io::Result<()> {
 }
 
 pub struct StdioServer {
-    input: Mutex<Option<ChildStdin>>,
+    input: Mutex<Option<Sender<String>>>,
     child: Arc<Mutex<Child>>,
     relay: Arc<Relay>,
 }
@@ -66,7 +70,10 @@ impl StdioServer {
             .stdout(Stdio::piped())
             .spawn()
             .map_err(cannot_start)?;
-        let (input, output) = (child.stdin.take(), child.stdout.take().expect("the output is piped"));
+        let (input, output) = (
+            child.stdin.take().expect("the input is piped"),
+            child.stdout.take().expect("the output is piped"),
+        );
         let child = Arc::new(Mutex::new(child));
 
         let reader = thread::spawn({
@@ -74,7 +81,7 @@ impl StdioServer {
             move || {
                 for_each_line(output, |line| match line {
                     Some(line) => relay.take_from_server(line),
-                    None => relay.take_junk("a message larger than 256 MB"),
+                    None => relay.take_oversized(),
                 })
             }
         });
@@ -92,26 +99,64 @@ impl StdioServer {
                 relay.server_ended(&format!("the server ended ({})", stop(&child, Duration::from_secs(1))));
             }
         });
-        Ok(Self { input: Mutex::new(input), child, relay })
+        let (queue, lines) = mpsc::channel();
+        thread::spawn({
+            let relay = Arc::clone(&relay);
+            move || feed(input, &lines, &relay)
+        });
+        Ok(Self { input: Mutex::new(Some(queue)), child, relay })
     }
 }
 
 impl Server for StdioServer {
     fn send(&self, line: &str, _input_schema: Option<&serde_json::Value>) {
         // If the server has gone, its end is reported for every open request.
-        if let Some(input) = &mut *locked(&self.input) {
-            let _ = write_line(input, line.as_bytes());
+        if let Some(input) = &*locked(&self.input) {
+            let _ = input.send(line.to_owned());
         }
     }
 
     fn close(&self) {
-        // A server that has stopped reading keeps a writer, and so this lock, for as long as it lives.
-        if let Ok(mut input) = self.input.try_lock() {
-            input.take();
-        }
+        locked(&self.input).take();
         self.relay.wait_for_replies();
         stop(&self.child, EXIT_GRACE);
     }
+}
+
+/// Writes in a thread of its own, so that a busy server keeps nobody from hearing the client.
+fn feed(mut input: ChildStdin, lines: &Receiver<String>, relay: &Relay) {
+    const WHY: &str = "the server closed its input";
+    let mut closed_at = None;
+    while closed_at.is_none_or(|since: Instant| since.elapsed() < DEAF_GRACE) {
+        let is_closed = match lines.recv_timeout(EXIT_POLL) {
+            Ok(line) if write_line(&mut input, line.as_bytes()).is_ok() => false,
+            Ok(line) => {
+                match read_client(&line) {
+                    Ok(FromClient::Call(call)) => relay.fail_unsent(&call.id.key, WHY),
+                    Ok(FromClient::Request { id, .. }) => relay.fail_unsent(&id.key, WHY),
+                    _ => {}
+                }
+                true
+            }
+            Err(RecvTimeoutError::Timeout) => has_no_reader(&input),
+            Err(RecvTimeoutError::Disconnected) => return,
+        };
+        closed_at = closed_at.or(is_closed.then(Instant::now));
+    }
+    relay.server_ended(WHY);
+}
+
+#[cfg(unix)]
+fn has_no_reader(pipe: &ChildStdin) -> bool {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+    let mut polled = [PollFd::new(pipe, PollFlags::OUT)];
+    poll(&mut polled, Some(&Timespec::default())).is_ok()
+        && polled[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
+}
+
+#[cfg(not(unix))]
+fn has_no_reader(_pipe: &ChildStdin) -> bool {
+    false
 }
 
 /// Waits for the child to end, makes it end after `grace`, and says how it did.

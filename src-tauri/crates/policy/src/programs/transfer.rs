@@ -76,7 +76,12 @@ pub fn patched_files(patch: &Arg) -> Vec<Use> {
     let unified = patch.text.lines().filter_map(|line| line.strip_prefix("+++ ")?.split('\t').next());
     let unified = unified.map(|path| (path.strip_prefix("b/").unwrap_or(path), Mode::Write));
     let files = unified.chain(crate::file_calls::patched_files(&patch.text));
-    files.map(|(path, mode)| Use::File(patch.with_text(path), mode, None)).collect()
+    // Codex drops tabs and carriage returns from a path.
+    let spellings = files.flat_map(|(path, mode)| {
+        let joined = path.contains(['\t', '\r']).then(|| path.replace(['\t', '\r'], ""));
+        [path.to_owned()].into_iter().chain(joined).map(move |path| (path, mode))
+    });
+    spellings.map(|(path, mode)| Use::File(patch.with_text(path), mode, None)).collect()
 }
 
 fn unpack_into(folder: &Arg, found: &mut Findings) {
