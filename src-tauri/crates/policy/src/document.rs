@@ -109,10 +109,26 @@ impl Form for ToolName {
 pub struct Scope {
     #[serde(default)]
     pub source: List<Source>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "projects")]
     pub project: List<String>,
     #[serde(default)]
     pub agent: List<String>,
+}
+
+/// A policy has no folder of its own for `.` to start from, and no variables.
+fn projects<'de, D: Deserializer<'de>>(deserializer: D) -> Result<List<String>, D::Error> {
+    let folders = List::<String>::deserialize(deserializer)?;
+    let is_adrift = |folder: &&String| {
+        let is_anchored = folder.starts_with(['/', '\\', '~']) || folder.get(1..2) == Some(":");
+        let has_dots = || folder.split(['/', '\\']).any(|name| matches!(name.trim(), "." | ".."));
+        !is_anchored && (folder.trim().is_empty() || folder.starts_with(['$', '%']) || has_dots())
+    };
+    match folders.iter().find(is_adrift) {
+        Some(folder) => Err(D::Error::custom(format_args!(
+            "the project {folder:?} names no folder; write its whole path, such as ~/work/shop"
+        ))),
+        None => Ok(folders),
+    }
 }
 
 #[derive(Debug, Clone, Deserialize)]
