@@ -32,6 +32,7 @@ mod settings;
 mod shell;
 mod step;
 mod tool;
+mod tool_fields;
 mod truth;
 mod verdict;
 mod wildcard;

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::meant;
 use crate::Effect;
 use crate::paths::PathPattern;
-use crate::runs::is_odd_space;
+use crate::tool_fields::{has_field, is_file_tool};
 
 const SHELL_FIELDS: [&str; 4] = ["run_in_background", "dangerouslyDisableSandbox", "timeout", "description"];
 
@@ -23,29 +24,9 @@ pub fn split(entry: &str) -> Result<(&str, Option<&str>), &'static str> {
     }
 }
 
-/// What a malformed deny or ask was plainly meant to say.
-pub fn mend(entry: &str) -> Option<String> {
-    if entry.contains(is_odd_space) {
-        return Some(
-            entry.replace(|c: char| is_odd_space(c) && c.is_whitespace(), " ").replace(is_odd_space, ""),
-        );
-    }
-    // Slash commands have become skills.
-    if let Some(command) = entry.trim().strip_prefix("SlashCommand") {
-        let name = command.trim_start_matches([':', '(', '/']).split([':', ')', ' ']).next()?;
-        return Some(format!("Skill({name}:*)")).filter(|_| !name.is_empty() && !name.contains('*'));
-    }
-    let (tool, rest) = entry.trim().split_once('(')?;
-    let content = match rest.rsplit_once(')') {
-        Some((content, after)) if after.contains('*') && after.chars().all(|c| " :*".contains(c)) => {
-            format!("{}*", content.trim_end_matches('*'))
-        }
-        Some((content, after)) if after.chars().all(|c| " ,;".contains(c)) => content.to_owned(),
-        Some(_) => return None,
-        None if tool.trim() == "Bash" => format!("{}*", rest.trim_end_matches(":*").trim_end_matches('*')),
-        None => rest.to_owned(),
-    };
-    Some(format!("{}({content})", tool.trim())).filter(|mended| split(mended).is_ok())
+/// The two halves of `name:value`.
+pub fn parameter(content: &str) -> Option<(&str, &str)> {
+    content.split_once(':').filter(|(name, _)| crate::shell::is_name(name))
 }
 
 /// The `tool` and `input` of the rule. `anchor` is the folder that a leading slash stands for, if not the project.
@@ -56,10 +37,21 @@ pub fn translate(
     anchor: Option<&str>,
 ) -> Result<(Value, Option<Value>), &'static str> {
     let is_allow = effect == Effect::Allow;
-    if crate::Tool::named(tool).name() != tool && is_allow {
+    let common = crate::tool::common_name(tool).unwrap_or(tool);
+    if (common != tool && is_allow) || meant::tool(tool, content.is_some()).is_some() {
         return Err("Claude Code has no tool of this name");
     }
-    let Some(content) = content.filter(|content| *content != "*") else { return Ok((tool.into(), None)) };
+    let content = match (common, content) {
+        // Claude Code lets this one change files in the project, and create none.
+        ("Edit", Some("*")) if is_allow => {
+            let input = json!({ "file_path": { "path": "*" }, "old_string": { "pattern": "^" } });
+            return Ok((tool.into(), Some(input)));
+        }
+        ("Read", Some("*")) if is_allow => "*",
+        ("Read" | "Edit" | "Write", Some("*")) if !is_allow => "//**",
+        (_, None | Some("*")) => return Ok((tool.into(), None)),
+        (_, Some(content)) => content,
+    };
     // `Bash(a), Bash(b)` in one string would be a pattern that matches nothing.
     let starts_an_entry = |rest: &str| {
         rest.trim_start_matches([',', ';', ' '])
@@ -72,22 +64,37 @@ pub fn translate(
     if content.trim().is_empty() {
         return if is_allow { Err("its parentheses are empty") } else { Ok((tool.into(), None)) };
     }
-    let parameter = content.split_once(':').filter(|(name, _)| crate::shell::is_name(name));
+    if !is_allow && meant::without_main_field(common, content).is_some() {
+        return Err("a command or a path takes no field's name before it");
+    }
     let paths = |tools: Value| {
         let mut patterns = anchored(content, effect, anchor)?;
-        for meant in plainly_meant(content).iter().filter(|_| !is_allow) {
-            let more = anchored(meant, effect, anchor).ok();
+        let others = if is_allow { Vec::new() } else { meant::paths(content) };
+        let is_unknown = |path: &str| meant::leading_variable(path).is_some_and(|(name, _)| name != "HOME");
+        if !is_allow && is_unknown(others.first().map_or(content, String::as_str)) {
+            return Err("a path cannot start with a variable");
+        }
+        for other in others {
+            let more = anchored(&other, effect, anchor).ok();
             patterns = [patterns].into_iter().chain(more).flat_map(as_list).collect();
         }
         Ok((tools, Some(json!({ "file_path": { "path": patterns } }))))
     };
-    let input = match (crate::Tool::named(tool).name(), parameter) {
+    let input = match (common, parameter(content)) {
         ("Bash" | "PowerShell" | "Monitor", Some((name, value)))
             if SHELL_FIELDS.contains(&name) && !is_allow =>
         {
             field_is(name, value)
         }
-        ("Bash" | "PowerShell" | "Monitor", _) => json!({ "command": { "runs": content } }),
+        ("Bash" | "PowerShell" | "Monitor", _) => match meant::command(content).filter(|_| !is_allow) {
+            Some(other) => json!({ "command": { "runs": [content, other] } }),
+            None => json!({ "command": { "runs": content } }),
+        },
+        (_, Some((name, value)))
+            if is_file_tool(common) && has_field(common, name) == Some(true) && !is_allow =>
+        {
+            field_is(name, value)
+        }
         // Claude Code lets an Edit allow read, and a Read deny stop changes.
         ("Read", _) if effect == Effect::Deny => return paths(json!(["Read", "Edit"])),
         ("Edit", _) if is_allow => return paths(json!(["Read", "Edit"])),
@@ -100,9 +107,8 @@ pub fn translate(
         ("Write" | "MultiEdit" | "NotebookEdit", _) => return paths("Edit".into()),
         (name @ ("Glob" | "Grep"), _) => return paths(name.into()),
         ("WebFetch", Some(("domain", host))) => json!({ "url": { "domain": host.trim() } }),
-        ("WebFetch", _) if !is_allow && parameter.is_none_or(|(name, _)| name.starts_with("http")) => {
-            let host = content.rsplit("://").next().and_then(|rest| rest.split('/').next());
-            json!({ "url": { "domain": host } })
+        ("WebFetch", it) if it.is_none_or(|(name, _)| has_field(common, name) != Some(true)) => {
+            return Err("a host is written as `domain:example.com`");
         }
         ("Skill", _) => match content.strip_suffix(" *").or(content.strip_suffix(":*")) {
             Some(name) if content.ends_with(":*") => {
@@ -117,7 +123,9 @@ pub fn translate(
         {
             field_is("subagent_type", content)
         }
-        (_, Some((name, value))) if !is_allow => field_is(name, value),
+        (_, Some((name, value))) if !is_allow && has_field(common, name) != Some(false) => {
+            field_is(name, value)
+        }
         _ => return Err("Claude Code takes no such condition on this tool"),
     };
     Ok((tool.into(), Some(input)))
@@ -125,28 +133,6 @@ pub fn translate(
 
 pub fn as_list(value: Value) -> Vec<Value> {
     if let Value::Array(items) = value { items } else { vec![value] }
-}
-
-/// What a path was meant to stop if it is written as in a shell or a `Bash` rule: `"${HOME}/*.{pem,key}"`, `.env:*`.
-fn plainly_meant(written: &str) -> Vec<String> {
-    const MAX_CHOICES: usize = 32;
-    let mut path = written.trim().trim_matches(['"', '\'']).replace("${HOME}", "~");
-    if let Some(start) = path.strip_suffix(":*") {
-        path = format!("{start}*");
-    }
-    if path.split('\\').skip(1).any(|rest| rest.starts_with(char::is_alphanumeric))
-        && !path.contains([':', '/'])
-    {
-        path = path.replace('\\', "/");
-    }
-    let braces = path.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?)));
-    match braces.filter(|(_, (choices, _))| choices.contains(',')) {
-        _ if written.starts_with('!') || path.starts_with('!') => Vec::new(),
-        Some((start, (choices, end))) => {
-            choices.split(',').take(MAX_CHOICES).map(|choice| format!("{start}{choice}{end}")).collect()
-        }
-        None => Vec::from_iter((path != written).then_some(path)),
-    }
 }
 
 fn field_is(name: &str, value: &str) -> Value {

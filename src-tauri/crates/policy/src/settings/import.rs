@@ -1,13 +1,15 @@
 //! Turns a Claude Code settings file into a policy that allows no more than the file does.
 
+use std::cmp::Reverse;
+
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use ts_rs::TS;
 
-use super::entry;
+use super::{entry, meant};
 use crate::document::Rule;
-use crate::load_error::{LoadError, Locator, without_mark};
+use crate::load_error::{LoadError, Locator, closest, without_mark};
 use crate::rules::RuleSet;
 use crate::{Effect, Policy, Span, Surroundings, Unambiguous};
 
@@ -69,44 +71,77 @@ impl SettingsFile {
             .then(|| if folder.starts_with('/') { format!("/{folder}") } else { folder })
     }
 
-    fn permissions(&self) -> Result<Value, LoadError> {
+    fn settings(&self) -> Result<Value, LoadError> {
         let json = serde_json::from_str::<Unambiguous>(without_mark(&self.text));
-        match json.map_err(|error| LoadError::from_json(&self.text, &error))?.0 {
-            Value::Object(mut settings) if settings.get("permissions").is_none_or(Value::is_object) => {
-                Ok(settings.remove("permissions").unwrap_or_default())
-            }
-            _ => {
-                let span = Locator::new(&self.text).span(&["permissions"]);
-                Err(LoadError::new(
-                    &self.text,
-                    span,
-                    "expected Claude Code's settings, with an object under `permissions`",
-                ))
-            }
+        let settings = json.map_err(|error| LoadError::from_json(&self.text, &error))?.0;
+        let fault =
+            |key, message| Err(LoadError::new(&self.text, Locator::new(&self.text).span(&[key]), message));
+        if !settings.is_object() || settings.get("permissions").is_some_and(|it| !it.is_object()) {
+            fault("permissions", "expected Claude Code's settings, with an object under `permissions`")
+        } else if settings["version"].is_number() && settings["default"].is_string() {
+            fault("version", "this is a Sayso policy, not Claude Code's settings; use it as a policy")
+        } else {
+            Ok(settings)
         }
     }
 }
 
 /// A list, or a lone value that was meant as one.
-fn entries(permissions: &Value, effect: Effect) -> &[Value] {
-    match permissions.get(effect.as_str()) {
-        Some(Value::Array(entries)) => entries,
-        None | Some(Value::Null) => &[],
-        Some(lone) => std::slice::from_ref(lone),
+fn entries(list: &Value) -> &[Value] {
+    match list {
+        Value::Array(entries) => entries,
+        Value::Null => &[],
+        lone => std::slice::from_ref(lone),
     }
 }
 
+/// The list that a key is, or is a slip for.
+fn list_named(key: &str) -> Option<Effect> {
+    match closest(key, ["allow", "ask", "deny", "denied", "disallowedTools"])? {
+        "allow" => Some(Effect::Allow),
+        "ask" => Some(Effect::Ask),
+        _ => Some(Effect::Deny),
+    }
+}
+
+/// Every list of entries with the keys that lead to it, also where Claude Code does not look for one.
+fn lists(settings: &Value) -> Vec<(Effect, Vec<&str>, &Value)> {
+    let mut lists = Vec::new();
+    for (outer, value) in settings.as_object().into_iter().flatten() {
+        lists.extend(list_named(outer).map(|effect| (effect, vec![outer.as_str()], value)));
+        let inner = value.as_object().filter(|_| closest(outer, ["permissions"]).is_some());
+        for (key, value) in inner.into_iter().flatten() {
+            lists.extend(list_named(key).map(|effect| (effect, vec![outer.as_str(), key], value)));
+        }
+    }
+    // Stray lists come first, so that a `!` in one takes nothing out of the real list.
+    lists.sort_by_key(|(effect, keys, _)| (Reverse(*effect), *keys == ["permissions", effect.as_str()]));
+    lists
+}
+
 pub fn import(file: &SettingsFile, surroundings: &Surroundings) -> Result<Import, LoadError> {
-    let (permissions, anchor) = (file.permissions()?, file.user_anchor(surroundings));
+    let (settings, anchor) = (file.settings()?, file.user_anchor(surroundings));
     let project = file.folder().strip_suffix("/.claude").filter(|_| anchor.is_none()).map(str::to_owned);
     let (mut import, locator) = (Import { project, ..Import::default() }, Locator::new(&file.text));
-    for effect in [Effect::Deny, Effect::Ask, Effect::Allow] {
-        let is_list = permissions[effect.as_str()].is_array();
-        for (index, entry) in entries(&permissions, effect).iter().enumerate() {
-            let span = locator.span(&["permissions", effect.as_str(), &index.to_string()]);
-            let note = match is_list || effect != Effect::Allow {
-                true => import.add(entry, effect, anchor.as_deref()),
-                false => Some("Left out: `allow` is not a list.".to_owned()),
+    for (effect, keys, list) in lists(&settings) {
+        let stray = (keys != ["permissions", effect.as_str()]).then(|| {
+            format!("Claude Code reads `permissions.{}`, not `{}`", effect.as_str(), keys.join("."))
+        });
+        for (index, entry) in entries(list).iter().enumerate() {
+            let span = locator.span(&[&keys[..], &[&index.to_string()]].concat());
+            let note = match (&stray, effect) {
+                (Some(why), Effect::Allow) => Some(format!("Left out: {why}.")),
+                (None, Effect::Allow) if !list.is_array() => {
+                    Some("Left out: `allow` is not a list.".to_owned())
+                }
+                (None, _) => import.add(entry, effect, anchor.as_deref()),
+                (Some(why), _) => {
+                    let outcome = import.add(entry, effect, anchor.as_deref());
+                    Some(format!(
+                        "Misplaced: {why}. {}",
+                        outcome.as_deref().unwrap_or("Imported all the same.")
+                    ))
+                }
             };
             import.spans.resize(import.rules.len(), span);
             let entry = entry.as_str().map_or_else(|| entry.to_string(), str::to_owned);
@@ -118,23 +153,13 @@ pub fn import(file: &SettingsFile, surroundings: &Surroundings) -> Result<Import
             }));
         }
     }
-    for (key, _) in permissions
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(key, _)| !["allow", "ask", "deny"].contains(&key.as_str()))
-    {
-        let message = match crate::load_error::closest(key, ["allow", "ask", "deny"]) {
-            Some(list) => format!("Left out: Claude Code has no such list. Did you mean `{list}`?"),
-            None => "Left out: it is no rule, and stays in force in Claude Code.".to_owned(),
-        };
-        import.notes.push(ImportNote {
-            effect: None,
-            entry: key.clone(),
-            message,
-            span: locator.span(&["permissions", key]),
-        });
-    }
+    let keys = settings["permissions"].as_object().into_iter().flat_map(|permissions| permissions.keys());
+    import.notes.extend(keys.filter(|key| list_named(key).is_none()).map(|key| ImportNote {
+        effect: None,
+        entry: key.clone(),
+        message: "Left out: it is no rule, and stays in force in Claude Code.".to_owned(),
+        span: locator.span(&["permissions", key]),
+    }));
     Ok(import)
 }
 
@@ -147,11 +172,9 @@ impl Import {
         if effect == Effect::Allow {
             return Some(format!("Left out: {why}."));
         }
-        let mended = entry
-            .as_str()
-            .and_then(entry::mend)
-            .filter(|mended| self.add_as(&text, mended, effect, anchor).is_ok());
-        if let Some(mended) = mended {
+        let mended = entry.as_str().map(meant::entries).unwrap_or_default();
+        if !mended.is_empty() && mended.iter().all(|it| self.add_as(&text, it, effect, anchor).is_ok()) {
+            let mended = mended.join("` and `");
             return Some(format!("Malformed: {why}, so Claude Code ignores it. Imported as `{mended}`."));
         }
         // What it was meant to stop is unknown, so a person sees everything that it could have meant.
@@ -182,14 +205,14 @@ impl Import {
         if content.is_some_and(|content| content.starts_with('!')) && matches!(tool, "Read" | "Edit") {
             return self.add_exception(effect, tool, &input.unwrap_or_default()["file_path"]["path"]);
         }
-        if self.seen.contains(&(effect, id.to_owned())) {
+        if self.seen.contains(&(effect, written.to_owned())) {
             return Ok(());
         }
         let mut rule = json!({ "id": self.unused_id(id), "effect": effect, "tool": tools });
         input.into_iter().for_each(|input| rule["input"] = input);
         let loaded = Rule::deserialize(&rule).map_err(|error| error.to_string())?;
         loaded.validate().map_err(|(_, why)| why.split([',', ';']).next().unwrap_or(why))?;
-        self.seen.insert((effect, id.to_owned()));
+        self.seen.insert((effect, written.to_owned()));
         self.push(rule);
         Ok(())
     }
@@ -276,10 +299,10 @@ impl Import {
 pub fn read_restrictions(files: &[SettingsFile], surroundings: &Surroundings) -> Option<Vec<Rule>> {
     let mut rules = Vec::new();
     for file in files.iter().filter(|file| file.text.contains("\"Read")) {
-        let (permissions, anchor, mut import) =
-            (file.permissions().ok()?, file.user_anchor(surroundings), Import::default());
+        let (settings, anchor, mut import) =
+            (file.settings().ok()?, file.user_anchor(surroundings), Import::default());
         for effect in [Effect::Deny, Effect::Ask] {
-            for entry in entries(&permissions, effect)
+            for entry in entries(&settings["permissions"][effect.as_str()])
                 .iter()
                 .filter(|entry| entry.as_str().is_some_and(|it| it.starts_with("Read")))
             {

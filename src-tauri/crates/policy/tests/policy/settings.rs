@@ -96,7 +96,7 @@ fn export_gives_the_entries_back_and_lists_the_rest() {
         limit
     ]))
     .export();
-    assert_eq!(json!(export.permissions), json!({"allow": [], "ask": [], "deny": ["Read(a)"]}));
+    assert_eq!(json!(export.permissions), json!({"allow": [], "ask": ["mcp__a__b"], "deny": ["Read(a)"]}));
     assert_eq!(export.notes.iter().map(|note| &*note.subject).collect::<Vec<_>>(), ["r0", "r1", "r2"]);
 }
 
@@ -108,4 +108,153 @@ fn a_deny_that_is_repeated_after_its_exception_holds_again() {
         (import.rules.len(), judge(&import.as_settings().unwrap(), &bash("cat a.txt")).effect),
         (2, Deny)
     );
+}
+
+fn read(path: &str) -> Call {
+    call("Read", json!({"file_path": path}))
+}
+
+fn fetch(url: &str) -> Call {
+    call("WebFetch", json!({"url": url}))
+}
+
+#[test]
+fn a_star_on_read_or_edit_is_a_path() {
+    let effect = |permissions: Value, call: Call| {
+        judge(&imported(PROJECT, permissions).as_settings().unwrap(), &call).effect
+    };
+    let write = || call("Write", json!({"file_path": "a.txt"}));
+    let edit = |path: &str| call("Edit", json!({"file_path": path, "old_string": "a"}));
+    assert_eq!(effect(json!({"deny": ["Read(*)"]}), bash("cat a.txt")), Deny);
+    assert_eq!(effect(json!({"allow": ["Write"], "deny": ["Edit(*)"]}), write()), Deny);
+    for (call, expected) in [
+        (edit("src/lib.rs"), Allow),
+        (edit("/etc/hosts"), Inherit),
+        (read("/etc/hosts"), Inherit),
+        (write(), Inherit),
+    ] {
+        assert_eq!(effect(json!({"allow": ["Read(*)", "Edit(*)"]}), call), expected);
+    }
+}
+
+#[test]
+fn a_deny_stops_what_it_was_meant_to() {
+    for (entry, call, expected) in [
+        ("WebFetch(localhost:3000)", fetch("http://localhost:3000/"), Deny),
+        ("WebFetch(https://a.test/x)", fetch("https://a.test/x"), Deny),
+        ("WebFetch(Domain:c.test)", fetch("https://c.test/"), Deny),
+        ("WebFetch(domain:e.test,f.test)", fetch("https://f.test/"), Deny),
+        ("WebFetch(domain:e.test,f.test)", fetch("https://g.test/"), Allow),
+        ("WebFetch(domain:.e.test)", fetch("https://a.e.test/"), Deny),
+        ("WebFetch(site:e.test)", fetch("https://e.test/"), Ask),
+        ("WebFetch(all other sites)", fetch("https://e.test/"), Ask),
+        ("Webfetch(domain:a.test)", fetch("https://a.test/"), Deny),
+        ("Read(file_path:ledger/**)", read("ledger/2026.csv"), Deny),
+        ("Read($CLAUDE_PROJECT_DIR/ledger/**)", read("ledger/2026.csv"), Deny),
+        ("Read(${CLAUDE_PROJECT_DIR}/ledger/**)", read("a.txt"), Allow),
+        ("Read($KEYS/**)", read("a.txt"), Ask),
+        ("Read(docs/**, ledger/**)", read("ledger/2026.csv"), Deny),
+        ("Read(ledger\\**)", read("ledger/2026.csv"), Deny),
+        ("Read({a,b}.{md,txt})", read("b.txt"), Deny),
+        ("Read(limit:5)", call("Read", json!({"file_path": "a.txt", "limit": 5})), Deny),
+        ("Grep(pattern:password)", call("Grep", json!({"pattern": "password"})), Deny),
+        ("Bash(command:rm *)", bash("rm a"), Deny),
+        ("Bash(command:*)", bash("make"), Allow),
+        ("Bash(git push:*--force*)", bash("git push origin --force"), Deny),
+        ("Bash(git push:*--force*)", bash("git push origin"), Allow),
+        ("Bash(git:reset*)", bash("git reset"), Deny),
+        ("Bash(\"git clean *\")", bash("git clean -f"), Deny),
+        ("BASH(curl:*)", bash("curl a.test"), Deny),
+    ] {
+        let import = imported(PROJECT, json!({"allow": ["Bash", "WebFetch"], "deny": [entry]}));
+        assert_eq!(judge(&import.as_settings().unwrap(), &call).effect, expected, "{entry}");
+    }
+}
+
+#[test]
+fn a_misplaced_list_is_reported_and_only_its_denials_hold() {
+    let from = |settings: Value| {
+        import(
+            &SettingsFile { path: "/a/s.json".to_owned(), text: settings.to_string() },
+            &Default::default(),
+        )
+    };
+    let lists = json!({"allow": ["Bash(make)"], "deny": ["Bash(rm *)"]});
+    let misspelled = json!({"permissions": {"Allow": ["Bash(make)"], "denied": ["Bash(rm *)"]}});
+    for settings in [json!({"Permissions": lists}), lists, misspelled] {
+        let import = from(settings).unwrap();
+        let effect = |command| judge(&import.as_settings().unwrap(), &bash(command)).effect;
+        assert_eq!((import.notes.len(), effect("make"), effect("rm a")), (2, Inherit, Deny));
+    }
+    assert!(from(Policy::starter().to_json()).unwrap_err().problem.contains("Sayso policy"));
+}
+
+#[test]
+fn an_export_keeps_each_denial_or_asks_in_its_place() {
+    let on =
+        |effect: &str, tool: Value, input: Value| json!({"effect": effect, "tool": tool, "input": input});
+    let file =
+        |effect, tool: &str, path: &str| on(effect, tool.into(), json!({"file_path": {"const": path}}));
+    let texts = path("deny", "Read", &["*.txt", "!k.txt"]);
+    for (written, expected) in [
+        (
+            json!([path("deny", "Read", &["secrets/**", "*.txt"]), texts]),
+            json!({"deny": ["Read(*.txt)", "Read(!k.txt)", "Read(secrets/**)", "Read(*.txt)"]}),
+        ),
+        (
+            json!([path("deny", "Read", &["a/**", "!b"]), texts]),
+            json!({"deny": ["Read(a/**)", "Read(!b)", "Read(*.txt)"]}),
+        ),
+        (
+            json!([
+                file("allow", "Edit", "[id].ts"),
+                file("allow", "Edit", "src"),
+                file("deny", "Read", "a/[k].ts")
+            ]),
+            json!({"allow": ["Edit(/[[]id].ts)"], "deny": ["Read(./a/[[]k].ts)"]}),
+        ),
+        (
+            json!([path("allow", "Read", &["./a.md"]), path("allow", "Edit", &["src/**", "!src/gen/**"])]),
+            json!({"allow": ["Read(/a.md)"]}),
+        ),
+        (
+            json!([path("deny", "Read", &["../out/**", "$HOME/a", "C:\\Keys\\**"])]),
+            json!({"deny": ["Read(//**/out/**)", "Read(~/a)", "Read(//c/Keys/**)"]}),
+        ),
+        (
+            json!([on("deny", json!("*"), json!({"file_path": {"path": "a/**"}}))]),
+            json!({"ask": ["mcp__*"], "deny": ["Read(a/**)", "Edit(a/**)"]}),
+        ),
+        (
+            json!([runs("deny", &["git push *"]), runs("ask", &["git push --force", "git pull"])]),
+            json!({"ask": ["Bash(git pull)"], "deny": ["Bash(git push *)", "Bash(git push --force)"]}),
+        ),
+        (
+            json!([on("deny", json!(["Read", "Grep", "Bash"]), json!({"file_path": {"path": "a/**"}}))]),
+            json!({"deny": ["Read(a/**)"]}),
+        ),
+        (
+            json!([on("deny", json!(["mcp__db__drop", "drop_table", "*"]), json!({}))]),
+            json!({"deny": ["mcp__db__drop", "*"]}),
+        ),
+        (
+            json!([
+                runs("allow", &["git *"]),
+                on("deny", json!("Bash"), json!({"command": {"pattern": "-f"}}))
+            ]),
+            json!({"allow": ["Bash(git *)"], "ask": ["Bash"]}),
+        ),
+        (
+            json!([on("deny", json!("Read"), json!({"file_path": {"pattern": "key"}}))]),
+            json!({"ask": ["Read(//**)", "Bash"]}),
+        ),
+        (
+            json!([on("deny", json!("Bash"), json!({"command": {"runs": "rm *", "pattern": "-f"}}))]),
+            json!({"ask": ["Bash(rm *)"]}),
+        ),
+    ] {
+        let mut lists = json!(rules(written.clone()).export().permissions);
+        lists.as_object_mut().unwrap().retain(|_, list| *list != json!([]));
+        assert_eq!(lists, expected, "{written}");
+    }
 }
