@@ -61,7 +61,15 @@ impl DomainPattern {
                 Err(_) => return Err(HINT),
             }
         };
-        if host.is_empty() { Err(HINT) } else { Ok(Self { source, host }) }
+        if host.contains([',', ';', '"', '\'']) {
+            Err("a `domain` is one host name; write several as a list")
+        } else if host.starts_with('.') {
+            Err("a `domain` does not start with a dot; write *.example.com for the subdomains")
+        } else if host.is_empty() {
+            Err(HINT)
+        } else {
+            Ok(Self { source, host })
+        }
     }
 
     /// The host, or the end of one, that every match has.
@@ -69,17 +77,20 @@ impl DomainPattern {
         Some(self.host.strip_prefix("*.").unwrap_or(&self.host)).filter(|rest| !rest.contains('*'))
     }
 
-    pub fn includes(&self, other: &Self) -> bool {
-        matches(&self.host, &other.host)
+    /// Whether it matches every host that the other does.
+    pub fn includes(&self, other: &Self, breadth: Breadth) -> bool {
+        matches(&self.host, &other.host) && (breadth == Breadth::Wide || self.is_tight(&other.host))
+    }
+
+    /// Only a leading wildcard spans dots in an allow: `example.*` must not reach `example.evil.test`.
+    fn is_tight(&self, host: &str) -> bool {
+        self.host.rsplit('.').zip(host.rsplit('.')).all(|(pattern, label)| matches(pattern, label))
+            && (self.host.starts_with('*') || self.host.matches('.').count() == host.matches('.').count())
     }
 
     pub fn matches(&self, destination: Option<&Destination>, breadth: Breadth) -> Truth {
         let Some(Destination { host, is_dubious }) = destination else { return Truth::Maybe };
-        // Only a leading wildcard spans dots in an allow: `example.*` must not reach `example.evil.test`.
-        let is_tight = breadth == Breadth::Wide
-            || (self.host.rsplit('.').zip(host.rsplit('.')).all(|(pattern, label)| matches(pattern, label))
-                && (self.host.starts_with('*')
-                    || self.host.matches('.').count() == host.matches('.').count()));
+        let is_tight = breadth == Breadth::Wide || self.is_tight(host);
         match (matches(&self.host, host) && is_tight, breadth) {
             (true, Breadth::Wide) => Truth::Yes,
             _ if *is_dubious => Truth::Maybe,

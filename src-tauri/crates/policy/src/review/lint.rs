@@ -1,15 +1,19 @@
 //! Finds rules that do not do what their author thinks.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use serde::Serialize;
 use ts_rs::TS;
 
-use crate::conditions::{Check, Test};
+use crate::conditions::{Check, Test, compare};
 use crate::document::Rule;
-use crate::load_error::{LoadError, Locator, closest, position};
+use crate::load_error::{LoadError, Locator, closest, position, without_mark};
+use crate::paths::PathPattern;
 use crate::runs::{RunPattern, split_assignments};
+use crate::settings::leading_variable;
 use crate::tool::{SHELLS, built_in_names, is_known};
+use crate::tool_fields::{fields_of, has_field};
 use crate::{Effect, Policy, SettingsFile, Span, Surroundings, import, runs_anything};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
@@ -61,6 +65,10 @@ fn invalid(text: &str, error: LoadError) -> Vec<LintFinding> {
 
 /// The findings for a policy's text, in the order of the text.
 pub fn lint(text: &str) -> Vec<LintFinding> {
+    // What kind of file it is shows only once it is JSON.
+    if let Err(error) = serde_json::from_str::<serde_json::Value>(without_mark(text)) {
+        return invalid(text, LoadError::from_json(text, &error));
+    }
     let policy = match Policy::parse(text) {
         Ok(policy) => policy,
         Err(error) => return invalid(text, error),
@@ -155,6 +163,24 @@ fn check_rule(rule: &Rule, report: &mut Report) {
             );
         }
     }
+    for name in rule.tool.iter().map(|name| &*name.0) {
+        if name.contains(['|', ',']) || (name.contains(' ') && name.split(' ').any(is_known)) {
+            report(
+                "tool",
+                LintCode::NeverMatches,
+                format!("`{name}` is read as one name. Write a list of names."),
+            );
+        } else if name.starts_with("mcp__") && name.ends_with("__") {
+            report(
+                "tool",
+                LintCode::NeverMatches,
+                format!("`{name}` names no tool. Did you mean `{name}*`?"),
+            );
+        }
+    }
+    for why in rule.checks().filter_map(|check| why_never(rule, check)) {
+        report("input", LintCode::NeverMatches, why);
+    }
     let is_shell_allow =
         rule.effect == Effect::Allow && rule.tool.iter().any(|name| SHELLS.contains(&&*name.0));
     if is_shell_allow && !rule.checks().any(Check::is_on_command) {
@@ -219,6 +245,38 @@ fn check_rule(rule: &Rule, report: &mut Report) {
                 "A command is matched with `runs`. Rules about its files name `Read` or `Edit`.".to_owned(),
             );
         }
+    }
+}
+
+/// Why no call can meet this condition.
+fn why_never(rule: &Rule, check: &Check) -> Option<String> {
+    let field = &*check.field;
+    let key = field.strip_prefix('/').and_then(|pointer| pointer.split('/').next()).unwrap_or(field);
+    if !check.is_on_path() && rule.tool.iter().all(|name| has_field(&name.0, key) == Some(false)) {
+        let tool = &rule.tool.first()?.0;
+        let fields: Vec<&str> = fields_of(tool)?.collect();
+        return Some(format!("`{tool}` has no field `{key}`. It has `{}`.", fields.join("`, `")));
+    }
+    let has_variable =
+        |it: &&PathPattern| !it.source.starts_with("$HOME/") && leading_variable(&it.source).is_some();
+    match &check.test {
+        Test::Path(patterns) if patterns.first()?.negated => Some(format!(
+            "`{}` takes files out of earlier patterns, and there is none. Put `**` before it.",
+            patterns.first()?.source
+        )),
+        Test::Path(patterns) => patterns.iter().find(has_variable).map(|it| {
+            format!(
+                "The variable in `{}` is plain text. Start with `~/` for home, or `/` for the project.",
+                it.source
+            )
+        }),
+        Test::Minimum(least) => rule.checks().filter(|it| it.field == field).find_map(|it| match &it.test {
+            Test::Maximum(most) if compare(least, most) == Some(Ordering::Greater) => {
+                Some(format!("No `{field}` is both at least {least} and at most {most}."))
+            }
+            _ => None,
+        }),
+        _ => None,
     }
 }
 

@@ -59,6 +59,12 @@ fn an_error_points_at_its_cause() {
         (r#"{"except": {}}"#, "}", "would switch the rule off"),
         (r#"{"expires_in": "soon"}"#, r#""soon""#, "15m"),
         (r#"{"scope": {"source": "claude"}}"#, r#""claude""#, "claude-code"),
+        (r#"{"scope": {"project": ""}}"#, r#""""#, "names no folder; write its whole path"),
+        (r#"{"scope": {"project": "."}}"#, r#"".""#, "names no folder"),
+        (r#"{"scope": {"project": ["~/a", ".."]}}"#, r#""..""#, "names no folder"),
+        (r#"{"scope": {"project": "$HOME/notes"}}"#, r#""$HOME"#, "names no folder"),
+        (r#"{"input": {"url": {"domain": ".a.test"}}}"#, r#"".a"#, "*.example.com"),
+        (r#"{"input": {"url": {"domain": "a.test,b.test"}}}"#, r#""a.test"#, "as a list"),
         ("{'id': 1}", "'", "double quotes"),
     ] {
         assert_refused(&with_rule(rule), pointed_at, words);

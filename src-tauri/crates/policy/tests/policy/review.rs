@@ -127,3 +127,61 @@ fn presets_are_ordinary_rules() {
         );
     }
 }
+
+fn on(effect: &str, tool: &str, input: Value) -> Value {
+    json!({"effect": effect, "tool": tool, "input": input})
+}
+
+#[test]
+fn a_pattern_that_only_looks_stricter_loosens() {
+    let domain = |host: &str| on("allow", "WebFetch", json!({"url": {"domain": host}}));
+    let field = |tool: &str, name: &str| on("deny", tool, json!({name: {"path": "ledger/**"}}));
+    let (allow, deny) = (|it: &str| runs("allow", &[it]), |it: &str| runs("deny", &[it]));
+    let edit = |it: &str| path("allow", "Edit", &[it]);
+    for (old, new, expected) in [
+        (edit("~/shop/**"), edit("~/shop/.git/**"), Loosens),
+        (edit("~/shop/**"), edit("~/shop/src/**"), Tightens),
+        (allow("cat *"), allow("cat /etc/hosts"), Loosens),
+        (allow("sudo *"), allow("sudo make *"), Loosens),
+        (allow("cargo *"), allow("cargo test:*"), Tightens),
+        (domain("example.*"), domain("example.evil.test"), Loosens),
+        (domain("*.a.test"), domain("b.c.a.test"), Tightens),
+        (field("mcp__fs__write", "path"), field("mcp__fs__write", "file_path"), Loosens),
+        (field("Read", "path"), field("Read", "file_path"), Neutral),
+        (deny("rm *"), on("deny", "Bash", json!({})), Loosens),
+        (deny("git push --force *"), deny("git push --f*"), Loosens),
+        (deny("rails db:*"), deny("rails db *"), Loosens),
+        (deny("git push --force *"), deny("git push *"), Tightens),
+    ] {
+        assert_eq!(diff(&rules(json!([old])), &rules(json!([new])))[0].direction, expected, "{old} to {new}");
+    }
+}
+
+#[test]
+fn lint_finds_denials_that_cannot_match() {
+    for rule in [
+        on("deny", "Read|Edit", json!({})),
+        on("deny", "Read, Edit", json!({})),
+        on("deny", "mcp__github__", json!({})),
+        on("deny", "Read", json!({"filepath": {"path": "a"}})),
+        on("deny", "Bash", json!({"cmd": {"runs": "rm *"}})),
+        on("deny", "WebFetch", json!({"domain": {"const": "a.test"}})),
+        on("deny", "refund", json!({"n": {"minimum": 5, "maximum": 1}})),
+        path("deny", "Read", &["!a"]),
+        path("deny", "Read", &["${HOME}/.ssh/**"]),
+    ] {
+        let codes: Vec<_> = lint(rules(json!([rule])).text()).iter().map(|finding| finding.code).collect();
+        assert_eq!(codes, [NeverMatches], "{rule}");
+    }
+    let sound = [
+        path("deny", "Read", &["$HOME/a/**", "!b"]),
+        on("deny", "Write", json!({"content": {"const": "a"}})),
+    ];
+    assert!(lint(rules(json!(sound)).text()).is_empty());
+}
+
+#[test]
+fn lint_points_at_a_slip_in_the_json_of_settings() {
+    let text = r#"{"permissions": {"deny": ["a",]}}"#;
+    assert_eq!(&text[lint(text)[0].span.0..], ",]}}");
+}
