@@ -7,6 +7,7 @@ use ts_rs::TS;
 use super::export_entry::contents;
 use crate::conditions::{COMMAND_FIELD, Check, Test, URL_FIELD};
 use crate::document::Rule;
+use crate::paths::PathPattern;
 use crate::tool::{FILE_CHANGERS, FILE_READERS, built_in_names, is_known};
 use crate::tool_fields::has_field;
 use crate::wildcard::matches;
@@ -124,6 +125,13 @@ impl Export {
                         id,
                         "Exported for every folder of that name: Claude Code does not follow `..`.",
                     );
+                }
+                let looks_absolute =
+                    |it: &&String| PathPattern::parse(it).is_ok_and(|it| it.looks_absolute());
+                if let Some(path) =
+                    contents.iter().find(looks_absolute).filter(|_| rule.checks().any(Check::is_on_path))
+                {
+                    self.note(id, format!("In Claude Code `{path}` holds only in the project. An absolute path is `/{path}`."));
                 }
                 groups.push(Group { rule, effect, tool: tool.clone(), contents });
             }

@@ -99,8 +99,6 @@ fn path(pattern: &PathPattern, effect: Effect) -> Contents {
     } else if let Some(name) = text.strip_prefix("./").filter(is_one_name).filter(|_| is_allow) {
         // Claude Code finds `./name` at any depth.
         vec![Ok(format!("/{name}"))]
-    } else if pattern.looks_absolute() && !is_allow && !pattern.negated {
-        vec![Ok(format!("/{text}")), Ok(text)]
     } else {
         vec![Ok(format!("{negation}{text}"))]
     }

@@ -258,3 +258,9 @@ fn an_export_keeps_each_denial_or_asks_in_its_place() {
         assert_eq!(lists, expected, "{written}");
     }
 }
+
+#[test]
+fn an_export_says_that_one_slash_is_not_the_root() {
+    let export = rules(json!([path("deny", "Read", &["/etc/**"])])).export();
+    assert!(export.notes[0].message.contains("`//etc/**`"));
+}
