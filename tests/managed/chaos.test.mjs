@@ -114,7 +114,9 @@ test(`every waiting call ends with one verdict, and no other call gets any (seed
   }
   await reviewing;
 
-  const expected = (call) => ({ "safe é": "allow", "unsafe é": "deny" })[call.note] ?? call.reviewer;
+  // An allow goes to a person if the faults keep its subagent's thread from being read in time.
+  const fellToAPerson = (line) => line.reason_code === "subagent_unknown";
+  const expected = (call, line) => (!fellToAPerson(line) && { "safe é": "allow", "unsafe é": "deny" }[call.note]) || call.reviewer;
   const log = await until("every outcome in the record", async () => {
     await sleep(500);
     const lines = await machine.json(["log", "--limit", String(2 * CALLS)]);
@@ -129,14 +131,15 @@ test(`every waiting call ends with one verdict, and no other call gets any (seed
       assert.deepEqual([posted, line.actor], [[], "platform"]);
       continue;
     }
-    assert.equal(session.verdicts.get(call.id).result, expected(call));
-    assert.deepEqual([line.effect, line.delivery], [expected(call), { state: "delivered" }], JSON.stringify(line));
+    assert.equal(session.verdicts.get(call.id).result, expected(call, line), JSON.stringify(line));
+    assert.deepEqual([line.effect, line.delivery], [expected(call, line), { state: "delivered" }], JSON.stringify(line));
     for (const event of posted) assert.deepEqual(event, posted[0]);
   }
   // The API has no idempotency key, so a send that neither its reply nor the history shows must be repeated.
   const repeats = sessions.flatMap((session) => session.posted).length - asking.length;
   assert.ok(repeats <= kills, `${repeats} confirmations were repeated`);
+  assert.ok(log.filter(fellToAPerson).length < asking.length / 50);
   assert.equal(kills, CALLS / CALLS_PER_KILL);
   assert.equal((await machine.run(["log", "verify"])).code, 0);
-  t.diagnostic(`${asking.length} verdicts, ${repeats} repeated, ${kills} kills, ${server.requests.length} requests`);
+  t.diagnostic(`${asking.length} verdicts, ${log.filter(fellToAPerson).length} for want of a thread, ${repeats} repeated, ${kills} kills, ${server.requests.length} requests`);
 });
