@@ -84,14 +84,17 @@ test("only the chosen projects are the team's", async (t) => {
   assert.deepEqual((await desk.json(["log"])).map((row) => [row.tool_use_id, row.project]), [["work", dev.project]]);
 });
 
-test("a chosen project's worktree is the team's, wherever it lies", async (t) => {
+test("a chosen project's worktree is the team's, wherever it lies and also once it is gone", async (t) => {
   const desk = await SharedDesk.open(t);
   const dev = await desk.member("dev", "agent", { policy: teamPolicy(), args: (machine) => ["--project", machine.project] });
   const cwd = `${dev.project}-topic`;
   for (const args of [["init"], ["-c", "user.name=Dev", "-c", "user.email=dev@example.org", "commit", "--allow-empty", "-m", "Start"], ["worktree", "add", cwd]]) {
     assert.equal((await dev.spawn("git", args).done).code, 0);
   }
+  await desk.kill();
   await dev.run(["ask"], { input: { id: "topic", name: "Bash", input: { command: "wipe a" }, cwd } });
+  assert.equal((await dev.spawn("git", ["worktree", "remove", cwd]).done).code, 0);
+  await desk.serve();
   await dev.ok("team", "sync");
   assert.deepEqual((await desk.json(["log"])).map((row) => row.tool_use_id), ["topic"]);
 });
@@ -99,10 +102,19 @@ test("a chosen project's worktree is the team's, wherever it lies", async (t) =>
 test("a program's calls are the team's by their own project, not by their session's first", async (t) => {
   const desk = await SharedDesk.open(t);
   const dev = await desk.member("dev", "agent", { policy: teamPolicy(), args: (machine) => ["--project", machine.project] });
-  const calls = { work: { cwd: dev.project }, private: { cwd: dev.home }, nowhere: {}, away: { cwd: dev.home, project: dev.project } };
+  const calls = { work: { cwd: dev.project }, private: { cwd: dev.home }, unnamed: {}, beside: { cwd: `${dev.project}/../home` }, away: { cwd: dev.home, project: dev.project } };
   for (const [id, place] of Object.entries(calls)) await dev.run(["ask"], { input: { id, name: "Bash", input: { command: "wipe a" }, ...place } });
   await dev.ok("team", "sync");
-  assert.deepEqual((await desk.json(["log"])).map((row) => row.tool_use_id), ["away", "work"]);
+  assert.deepEqual((await desk.json(["log"])).map((row) => row.tool_use_id), ["away", "unnamed", "work"]);
+});
+
+test("a call of the team's cannot take the answer of a private entry with its id", async (t) => {
+  const desk = await SharedDesk.open(t);
+  const dev = await desk.member("dev", "agent", { policy: teamPolicy(), args: (machine) => ["--project", machine.project] });
+  const from = (cwd) => ({ input: { id: "a", name: "Bash", input: { command: "git push origin" }, cwd } });
+  dev.start(["ask"], from(dev.home));
+  await dev.pending("a");
+  assert.equal(JSON.parse((await dev.run(["ask"], from(dev.project))).stdout).reason_code, "id_reused");
 });
 
 test("a leave that fails changes nothing", async (t) => {

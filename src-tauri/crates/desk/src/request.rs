@@ -95,6 +95,10 @@ pub struct Context {
     /// Who sent a call that comes from another machine of the team.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requester: Option<Requester>,
+    /// It was judged as a call of the team's. Only the desk sets this.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[ts(skip)]
+    pub for_team: bool,
 }
 
 /// A subagent, or a thread of a hosted session.

@@ -95,7 +95,9 @@ impl Desk {
         let refuse = |reason_code, reason| {
             deny(&Judgement::without_policy(Verdict::without_rule(Effect::Deny, reason_code, reason)))
         };
-        if !is_same_call(write, request, earlier)? {
+        // An entry that this machine may answer by itself must not answer for a call of the team's.
+        let was_not_teams = earlier.held.as_ref().is_some_and(|held| held.terms.team.is_none());
+        if !is_same_call(write, request, earlier)? || (judgement.for_team && was_not_teams) {
             return refuse("id_reused", "This id was already used for another call.");
         }
         let approved = earlier.held.as_ref().filter(|held| held.status == Status::Approved);

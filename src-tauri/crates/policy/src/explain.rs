@@ -7,7 +7,7 @@ use crate::document::{Origin, Rule};
 use crate::paths::Mode;
 use crate::step::{Action, Need, Step};
 use crate::truth::Truth;
-use crate::{Class, Effect, Part, PartKind, Verdict};
+use crate::{Class, Effect, Part, PartKind, Reviewers, Verdict};
 
 /// A longer list keeps the parts that matter most.
 const MAX_PARTS: usize = 400;
@@ -38,9 +38,15 @@ impl Decision<'_, '_> {
             message: own_message.or_else(|| is_built_in_denial.then(|| reason.clone())),
             reason,
             expires_in: rule.and_then(|rule| rule.expires_in),
-            reviewers: rule.and_then(|rule| rule.reviewers).filter(|_| self.effect == Effect::Ask),
+            reviewers: self.reviewers().filter(|_| self.effect == Effect::Ask),
             parts,
         }
+    }
+
+    /// What every held part demands.
+    fn reviewers(&self) -> Option<Reviewers> {
+        let held = self.steps.iter().filter(|step| step.hold > Hold::Withheld);
+        held.map(|step| step.held_by?.reviewers).fold(None, Reviewers::stricter)
     }
 
     fn reason(&self, at: usize, what: &str) -> String {

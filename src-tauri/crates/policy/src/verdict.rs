@@ -82,6 +82,16 @@ pub struct Reviewers {
     pub not_requester: bool,
 }
 
+impl Reviewers {
+    /// What meets both demands.
+    pub fn stricter(one: Option<Self>, other: Option<Self>) -> Option<Self> {
+        one.into_iter().chain(other).reduce(|one, other| Self {
+            count: one.count.max(other.count),
+            not_requester: one.not_requester || other.not_requester,
+        })
+    }
+}
+
 /// One thing that a shell command would run, read or write.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[ts(export)]

@@ -21,7 +21,7 @@ pub fn send_log(desk: &Desk, link: &Link, limit: Option<Duration>) -> Result<usi
             let call = &record.call;
             let is_covered = || link.covers(call.session.project.as_deref(), call.context.cwd.as_deref());
             let is_new = (call.id.0 > link.since || call.at > link.joined_at) && call.origin.is_none();
-            record.team_hold() == Some(TeamHold::Sent) || is_new && is_covered()
+            record.team_hold() == Some(TeamHold::Sent) || is_new && (call.context.for_team || is_covered())
         };
         let records: Vec<_> =
             desk.changed_since(sent, ROWS_PER_UPLOAD)?.into_iter().filter(is_teams).collect();
@@ -65,6 +65,7 @@ fn packed(link: &Link, record: Record) -> Result<Box<RawValue>> {
     let mut call = SharedCall::from(record);
     // A store that is started anew or copied to another machine repeats its numbers, but not its times.
     call.origin = format!("{}-{}-{}", link.id, call.origin, call.at.as_millisecond());
+    call.context.for_team = false;
     call.entry.take_if(|_| waits_here);
     let whole = to_raw_value(&call)?;
     match &mut call.entry {

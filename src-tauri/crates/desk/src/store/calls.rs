@@ -59,8 +59,11 @@ impl Write<'_> {
         let verdict = &judgement.verdict;
         let without_rule = || verdict.rule_id.is_none().then(|| verdict.reason.clone());
         let message = (verdict.effect == Effect::Deny).then(|| verdict.message.clone().or_else(without_rule));
-        let context =
-            Context { granted_by: judgement.granted_by().map(Into::into), ..request.context.clone() };
+        let context = Context {
+            granted_by: judgement.granted_by().map(Into::into),
+            for_team: judgement.for_team,
+            ..request.context.clone()
+        };
         let detail = CallDetail {
             context,
             route: request.route,

@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fmt, fs, io};
 
-use sayso_policy::{Call, Effect, Surroundings};
+use sayso_policy::{Call, Effect, Reviewers, Surroundings};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::quorum::stricter;
 use crate::hosted::{Connection, Reach};
 use crate::repository::in_main_worktree;
 use crate::{Desk, Error, Home, Judgement, PolicyInForce, Result, write_atomically};
@@ -111,7 +110,7 @@ impl Link {
         let is_chosen = |folder: &Path| self.projects.iter().any(|chosen| folder.starts_with(chosen));
         self.projects.is_empty()
             || project.into_iter().chain(cwd).map(Path::new).any(|folder| {
-                is_chosen(folder)
+                (is_chosen(folder) && folder.iter().all(|name| name != ".."))
                     || folder.canonicalize().is_ok_and(|resolved| is_chosen(&resolved))
                     || in_main_worktree(folder).is_some_and(|main| is_chosen(&main))
             })
@@ -138,7 +137,7 @@ impl TeamPolicy {
         let mut team = self.in_force.judge_in(call, surroundings);
         // Naming reviewers keeps a call out of the terminal's dialog, where this member has no right to answer.
         if team.verdict.effect == Effect::Ask && self.link.standing.role == Role::Agent {
-            team.verdict.reviewers.get_or_insert(sayso_policy::Reviewers { count: 1, not_requester: false });
+            team.verdict.reviewers.get_or_insert(Reviewers { count: 1, not_requester: false });
         }
         let weight = |effect| (effect != Effect::Inherit, effect);
         let time_to_answer = |judgement: &Judgement| {
@@ -148,7 +147,7 @@ impl TeamPolicy {
         let (mut winner, loser) =
             if weight(own.verdict.effect) > weight(team.verdict.effect) { (own, team) } else { (team, own) };
         if is_tie {
-            winner.verdict.reviewers = stricter(winner.verdict.reviewers, loser.verdict.reviewers);
+            winner.verdict.reviewers = Reviewers::stricter(winner.verdict.reviewers, loser.verdict.reviewers);
             if let Some(time) = time_to_answer(&loser) {
                 winner.verdict.expires_in = Some(time_to_answer(&winner).map_or(time, |own| own.min(time)));
             }

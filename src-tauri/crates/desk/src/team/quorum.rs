@@ -1,6 +1,6 @@
 //! Calls that need several people, or another person than the one who asked.
 
-use sayso_policy::{Reviewers, Source};
+use sayso_policy::Source;
 
 use crate::store::{Durability, Write};
 use crate::{Answer, Change, Channel, Desk, Error, Record, Result, Reviewer};
@@ -8,13 +8,6 @@ use crate::{Answer, Change, Channel, Desk, Error, Record, Result, Reviewer};
 pub(crate) enum Tally {
     Enough,
     TooFew,
-}
-
-pub(super) fn stricter(one: Option<Reviewers>, other: Option<Reviewers>) -> Option<Reviewers> {
-    one.into_iter().chain(other).reduce(|one, other| Reviewers {
-        count: one.count.max(other.count),
-        not_requester: one.not_requester || other.not_requester,
-    })
 }
 
 impl Record {

@@ -1,8 +1,7 @@
 //! On the shared desk: storing what a member's machine says of its calls, which is believed in little.
 
-use sayso_policy::{Effect, Input, Source, Surroundings, Verdict};
+use sayso_policy::{Effect, Input, Reviewers, Source, Surroundings, Verdict};
 
-use super::quorum::stricter;
 use super::{Ending, Requester, Role, SharedCall};
 use crate::decide::{WITHDRAWN, close};
 use crate::request::check_names;
@@ -61,9 +60,9 @@ impl Desk {
         let judged = call.session.call(&call.context, &call.tool_name, input);
         let ours = self.policy()?.judge_in(&judged, &Surroundings::default()).verdict;
         if ours.effect == Effect::Ask {
-            let one = sayso_policy::Reviewers { count: 1, not_requester: false };
+            let one = Reviewers { count: 1, not_requester: false };
             let needed = ours.reviewers.or((role == Role::Agent).then_some(one));
-            entry.verdict.reviewers = stricter(entry.verdict.reviewers, needed);
+            entry.verdict.reviewers = Reviewers::stricter(entry.verdict.reviewers, needed);
         }
         Ok((call, Some(ours).filter(|ours| ours.effect == Effect::Deny && ours.rule_id.is_some())))
     }

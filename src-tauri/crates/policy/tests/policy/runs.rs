@@ -387,3 +387,18 @@ fn a_regular_expression_looks_wide_in_a_deny_and_part_by_part_in_an_exception() 
     assert_commands(&unless("allow", "^rm "), Inherit, &["rm a", "ls; rm a", "sudo rm a"]);
     assert_commands(&unless("allow", "^rm "), Allow, &["ls; echo rm a"]);
 }
+
+#[test]
+fn a_chain_keeps_each_part_s_demand_on_reviewers() {
+    let asking = |pattern, reviewers| {
+        let mut rule = runs("ask", &[pattern]);
+        rule["reviewers"] = reviewers;
+        rule
+    };
+    let policy = rules(json!([
+        asking("deploy", json!({"count": 2})),
+        asking("migrate", json!({"count": 1, "not_requester": true}))
+    ]));
+    let needed = judge(&policy, &bash("deploy && migrate")).reviewers.unwrap();
+    assert_eq!((needed.count, needed.not_requester), (2, true));
+}
