@@ -10,7 +10,7 @@ use clap::Args;
 use sayso_agents::program::ProgramCall;
 use sayso_desk::text::{shortened, visible_line};
 use sayso_desk::{Home, PolicyInForce};
-use sayso_policy::{Call, Input, MAX_CALL_BYTES, Part, PartKind, Source, Tool, Verdict};
+use sayso_policy::{Call, MAX_CALL_BYTES, Part, PartKind, Source, Verdict};
 
 use crate::output::{self, DIM, Output};
 use crate::policy_files;
@@ -46,9 +46,8 @@ impl Check {
             output::say(why);
         }
         let Some(command) = self.command else { return check_lines(&judge, out) };
-        let input = Input::parse(&serde_json::json!({ "command": command }).to_string())?;
         let cwd = Some(std::env::current_dir()?.to_string_lossy().into_owned());
-        let call = Call { cwd, ..Call::new(Source::ClaudeCode, Tool::named("Bash"), input) };
+        let call = Call { cwd, ..Call::of_command(&command)? };
         print(&judge(call), out).map(|()| ExitCode::SUCCESS)
     }
 }

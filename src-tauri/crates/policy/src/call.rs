@@ -1,10 +1,11 @@
 //! What the engine is told about a call and about the machine around it.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use ts_rs::TS;
 
-use crate::{Input, SettingsFile, Tool};
+use crate::conditions::COMMAND_FIELD;
+use crate::{Input, InputError, SettingsFile, Tool};
 
 /// The kind of agent that a call comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, TS)]
@@ -38,6 +39,12 @@ pub struct Call {
 }
 
 impl Call {
+    /// A shell command as Claude Code would send it.
+    pub fn of_command(command: &str) -> Result<Self, InputError> {
+        let input = Input::parse(&json!({ COMMAND_FIELD: command }).to_string())?;
+        Ok(Self::new(Source::ClaudeCode, Tool::named("Bash"), input))
+    }
+
     /// The same call from another working folder, in the same project.
     pub fn in_folder(&self, folder: &str) -> Self {
         let project = self.project.as_deref().or(self.cwd.as_deref()).unwrap_or(crate::paths::SOME_FOLDER);

@@ -48,16 +48,16 @@ pub fn judge(policy: &Arc<PolicyInForce>, call: &Call) -> Judgement {
         }
         judgement
     };
-    let judgements = readings.into_iter().map(|reading| match reading {
-        Reading::Unchanged => policy.judge(call),
-        Reading::AlsoNamed(name) => Some(policy.judge(&Call { tool: Tool::named(&name), ..call.clone() }))
-            .filter(is_held_by_rule)
-            .unwrap_or_else(|| policy.judge(call)),
-        Reading::Doubt(why) => doubt(why),
-        Reading::As(tool, input) => match Input::parse(&input.to_string()) {
+    let judgements = readings.into_iter().filter_map(|reading| match reading {
+        Reading::Unchanged => Some(policy.judge(call)),
+        Reading::AlsoNamed(name) => {
+            Some(policy.judge(&Call { tool: Tool::named(&name), ..call.clone() })).filter(is_held_by_rule)
+        }
+        Reading::Doubt(why) => Some(doubt(why)),
+        Reading::As(tool, input) => Some(match Input::parse(&input.to_string()) {
             Ok(input) => policy.judge(&Call { tool: Tool::named(tool), input, ..frame.clone() }),
             Err(error) => doubt(&error.to_string()),
-        },
+        }),
     });
     judgements.reduce(stricter).unwrap_or_else(|| doubt("The call names nothing to work on."))
 }

@@ -61,8 +61,8 @@ pub enum GateError {
 }
 
 trait Server: Send + Sync {
-    /// Queues one message, and never waits for the server. A failure is reported to the [`Relay`]. A tool call comes with its tool's
-    /// schema.
+    /// Queues one message, and never waits for the server. A failure is reported to the [`Relay`].
+    /// A tool call comes with its tool's schema.
     fn send(&self, line: &str, input_schema: Option<&Value>);
     /// Lets the server finish what it was sent, and ends the connection.
     fn close(&self);

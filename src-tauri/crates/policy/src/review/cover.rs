@@ -3,9 +3,7 @@
 use std::cmp::Ordering;
 use std::mem::discriminant;
 
-use serde_json::json;
-
-use crate::conditions::{COMMAND_FIELD, Check, Fields, Test, are_equal, compare};
+use crate::conditions::{Check, Fields, Test, are_equal, compare};
 use crate::decide::Decision;
 use crate::document::{Rule, ToolName};
 use crate::forms::List;
@@ -17,7 +15,7 @@ use crate::tool::{FILE_CHANGERS, SHELLS, server_of};
 use crate::tool_fields::is_file_tool;
 use crate::truth::Breadth;
 use crate::wildcard::matches;
-use crate::{Analysis, Call, Effect, Input, Source, Surroundings, Tool};
+use crate::{Analysis, Call, Effect, Source, Surroundings};
 
 const SAMPLE_PROJECT: &str = "/work/project";
 
@@ -151,10 +149,7 @@ impl Rule {
     }
 
     fn allows_sample_of(&self, pattern: &str) -> bool {
-        let Ok(input) = Input::parse(&json!({ COMMAND_FIELD: pattern.replace('*', "x") }).to_string()) else {
-            return false;
-        };
-        let call = Call::new(Source::ClaudeCode, Tool::named("Bash"), input);
+        let Ok(call) = Call::of_command(&pattern.replace('*', "x")) else { return false };
         let (call, surroundings) =
             (Call { cwd: Some(SAMPLE_PROJECT.to_owned()), ..call }, Surroundings::default());
         let alone = Self {

@@ -1,17 +1,16 @@
 //! Projects a policy back to Claude Code's permission strings.
 
 use serde::Serialize;
-use serde_json::json;
 use ts_rs::TS;
 
 use super::export_entry::contents;
-use crate::conditions::{COMMAND_FIELD, Check, Test, URL_FIELD};
+use crate::conditions::{Check, Test, URL_FIELD};
 use crate::document::Rule;
 use crate::paths::PathPattern;
 use crate::tool::{FILE_CHANGERS, FILE_READERS, built_in_names, is_known};
 use crate::tool_fields::has_field;
 use crate::wildcard::matches;
-use crate::{Call, Effect, Input, Policy, Source, Surroundings, Tool};
+use crate::{Call, Effect, Policy, Source, Surroundings};
 
 #[derive(Debug, Clone, Default, Serialize, TS)]
 #[ts(export)]
@@ -203,8 +202,7 @@ impl Policy {
 
     fn denies_command(&self, command: &str) -> bool {
         !command.contains('*')
-            && Input::parse(&json!({ COMMAND_FIELD: command }).to_string()).is_ok_and(|input| {
-                let call = Call::new(Source::ClaudeCode, Tool::named("Bash"), input);
+            && Call::of_command(command).is_ok_and(|call| {
                 let verdict = self.judge(&call, &Surroundings::default());
                 verdict.effect == Effect::Deny && !verdict.is_default()
             })

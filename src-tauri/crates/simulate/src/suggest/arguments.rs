@@ -75,19 +75,21 @@ impl Operands {
     }
 }
 
+/// What a switch may be set to.
+fn is_setting(text: &str) -> bool {
+    SETTINGS.contains(&text) || text.parse::<u32>().is_ok()
+}
+
 /// The flags among `arguments`, as a rule will name them. `None` if one is in none of the lists.
 pub fn flags_in(arguments: &[&str], lists: &[&str]) -> Option<Vec<String>> {
     let entries = || lists.iter().flat_map(|list| list.split(' '));
     let entry = |name: &str| {
         entries().find_map(|it| it.strip_prefix(name).filter(|rest| rest.is_empty() || rest.starts_with('=')))
     };
-    let is_number = |text: &str| text.parse::<u32>().is_ok();
     let flag = |(at, word): (usize, &&str)| {
         let (name, attached) = word.split_once('=').map_or((*word, None), |(name, it)| (name, Some(it)));
         match entry(name).map(|rest| rest.strip_prefix('=')) {
-            Some(None) => {
-                attached.is_none_or(|it| SETTINGS.contains(&it) || is_number(it)).then(|| (*word).to_owned())
-            }
+            Some(None) => attached.is_none_or(is_setting).then(|| (*word).to_owned()),
             Some(Some(rest @ ("" | "="))) => Some(format!("{name}={rest}")),
             Some(Some(choices)) => {
                 let value = attached.or(arguments.get(at + 1).copied())?;
@@ -113,9 +115,7 @@ pub fn pattern(commands: &[&str], flags: &[&str], operands: Operands) -> String 
     let spelled = |text: &&str| text.trim_end_matches(" *").replace('.', r"\.");
     let (valued, fixed): (Vec<&str>, Vec<&str>) = flags.iter().partition(|flag| flag.ends_with('='));
     // Where a switch has a setting, a word of its own would be an operand.
-    let is_switch = |flag: &str| {
-        flag.split_once('=').is_none_or(|(_, it)| SETTINGS.contains(&it) || it.parse::<u32>().is_ok())
-    };
+    let is_switch = |flag: &str| flag.split_once('=').is_none_or(|(_, it)| is_setting(it));
     let fixed = fixed
         .iter()
         .map(|flag| if is_switch(flag) { spelled(flag) } else { spelled(flag).replace('=', "[= ]") });
