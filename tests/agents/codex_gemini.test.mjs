@@ -101,6 +101,22 @@ test("codex: a patch inside an approved shell command is not asked again", async
   assert.ok(existsSync(join(machine.project, "a")));
 });
 
+test("codex: a patch of several files keeps each file's demand on reviewers", async (t) => {
+  const asking = (id, reviewers) => ({ id, effect: "ask", tool: "Edit", input: { file_path: { path: `/${id}/**` } }, reviewers });
+  const machine = new Machine(t, policy(asking("ledger", { count: 2 }), asking("keys", { count: 1, not_requester: true })));
+  const adding = (...paths) => ({ type: "custom_tool_call", name: "apply_patch", input: patchOf(...paths.flatMap((path) => [`*** Add File: ${path}`, "+x"])) });
+  const calls = [adding("ledger/a", "keys/b"), adding("keys/b", "other", "ledger/a")];
+  const run = (await Codex.on(machine, calls)).start();
+  const demands = [];
+  while (demands.length < calls.length) {
+    const { id } = await nextInQueue(machine);
+    demands.push((await machine.show(id)).context.verdict.reviewers);
+    await machine.json(["deny", id]);
+  }
+  await run.done;
+  assert.deepEqual(demands, calls.map(() => ({ count: 2, not_requester: true })));
+});
+
 test("codex: a path is also judged without the tabs and carriage returns that Codex drops", async (t) => {
   const ledger = { id: "ledger", effect: "deny", tool: ["Read", "Edit"], input: { file_path: { path: "/ledger/**" } } };
   const machine = new Machine(t, policy(ledger));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 use sayso_desk::{Desk, Hold, Judgement, PolicyInForce, Process, Request, Submitted};
-use sayso_policy::{Call, Effect, Input, Source, Tool, Verdict};
+use sayso_policy::{Call, Effect, Input, Reviewers, Source, Tool, Verdict};
 use serde_json::Value;
 
 use super::SettingsError;
@@ -66,7 +66,13 @@ pub(crate) fn stricter(first: Judgement, next: Judgement) -> Judgement {
     let strictness = |Judgement { verdict, .. }: &Judgement| {
         (verdict.effect, verdict.reviewers.map(|reviewers| (reviewers.count, reviewers.not_requester)))
     };
-    if strictness(&next) > strictness(&first) { next } else { first }
+    let (mut winner, loser) =
+        if strictness(&next) > strictness(&first) { (next, first) } else { (first, next) };
+    // One approval releases the whole call, so it has to satisfy both.
+    if winner.verdict.effect == loser.verdict.effect {
+        winner.verdict.reviewers = Reviewers::stricter(winner.verdict.reviewers, loser.verdict.reviewers);
+    }
+    winner
 }
 
 pub(crate) fn is_held_by_rule(judgement: &Judgement) -> bool {
